@@ -1,0 +1,56 @@
+"""Fixtures and options for the tests and the docstring examples."""
+
+import os
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import tf_util as U
+from tf_util.graph.backend import tf
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="run fault and load tests at full size")
+
+
+@pytest.fixture
+def full(request):
+    """Whether fault and load tests run at full size rather than as a quick share."""
+    return request.config.getoption("--full")
+
+
+@pytest.fixture
+def graph():
+    """A new default graph. Eager execution stays on outside it."""
+    with tf.Graph().as_default() as graph:
+        yield graph
+
+
+@pytest.fixture
+def sess(graph):
+    """A one-thread default session on `graph`."""
+    config = tf.ConfigProto(inter_op_parallelism_threads=1, intra_op_parallelism_threads=1)
+    with tf.Session(config=config) as sess:
+        yield sess
+
+
+@pytest.fixture(params=[False, True], ids=["reference", "resource"])
+def variable_kind(request, graph):
+    """Runs a test twice: `tf.get_variable` makes reference, then resource variables."""
+    tf.get_variable_scope().set_use_resource(request.param)
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def docstring_namespace(request, doctest_namespace):
+    """Docstring examples see `U`, `tf` and `np`, in a new session and an empty folder."""
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("sess")
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+        doctest_namespace.update(U=U, tf=tf, np=np)

@@ -1,0 +1,40 @@
+"""Package metadata. Tool settings are in pyproject.toml."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+# Python 3.7 is there for TensorFlow 1.15, which newer dependencies would replace.
+OLD = 'python_version < "3.8"'
+NEW = 'python_version >= "3.8"'
+
+setup(
+    name="tf_util",
+    version="1.0.0",
+    description="The successor to every tf_util.py of TensorFlow 1.x reinforcement learning",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    packages=find_packages(include=["tf_util", "tf_util.*"]),
+    package_data={"": ["py.typed", "*.pyi", "*.txt"]},
+    zip_safe=False,
+    python_requires=">=3.7",
+    install_requires=[
+        "absl-py",
+        "filelock",
+        "joblib",
+        "lazy_loader>=0.3",
+        "numpy",
+        "tensorboard",
+        "tqdm",
+        f"tensorflow>=2.13; {NEW}",
+        f"gymnasium>=0.26.3; {NEW}",
+        f"tensorflow>=1.15,<2; {OLD}",
+        f"protobuf<3.21; {OLD}",
+        f"gymnasium==0.26.3; {OLD}",
+    ],
+    extras_require={
+        "mpi": ["mpi4py"],
+        "mujoco": ["gymnasium[mujoco]"],
+    },
+    entry_points={"console_scripts": ["tf-util = tf_util.legacy.cli:main"]},
+)

@@ -1,0 +1,1 @@
+"""Sessions, prepared calls, placeholders, scopes, copies, gradients and summaries."""

@@ -1,0 +1,1 @@
+"""Tensor maths, layers, initializers, sampling and distributions."""

@@ -1,0 +1,1 @@
+"""Returns, schedules, episodes, multi-agent helpers and trajectories."""

@@ -1,0 +1,1 @@
+"""Checkpoints, variable files, policy files and export."""
