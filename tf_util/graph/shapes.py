@@ -1,0 +1,137 @@
+"""Static shapes: reading, checking and fitting data to them."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable, Sequence
+
+import numpy as np
+
+from tf_util.errors import ArgumentError
+from tf_util.graph.backend import Tensor, tf
+from tf_util.graph.keywords import also_spelled
+
+
+def static_shape(x: Tensor) -> list[int | None] | None:
+    """Returns the static shape with None for unknown sizes, or None if the rank is unknown."""
+    shape = tf.TensorShape(x.shape)
+    return None if shape.rank is None else shape.as_list()
+
+
+def name_of(x: Any) -> str:
+    """Returns the name of a graph element, for messages."""
+    return getattr(x, "name", None) or type(x).__name__
+
+
+@also_spelled(tensor="x")
+def var_shape(x: Tensor) -> list[int]:
+    """Returns the shape of a variable or tensor as Python ints.
+
+    Raises:
+        ArgumentError: A dimension is unknown.
+
+    >>> U.var_shape(tf.zeros([2, 3]))
+    [2, 3]
+    """
+    shape = static_shape(x)
+    if shape is None or None in shape:
+        raise ArgumentError(
+            f"{name_of(x)} has shape {shape}, but every dimension must be known. "
+            "Give it one with `set_shape`."
+        )
+    return [size for size in shape if size is not None]
+
+
+@also_spelled(tensor="x")
+def numel(x: Tensor) -> int:
+    """Returns the number of elements of a variable or tensor whose shape is fully known."""
+    return intprod(var_shape(x))
+
+
+@also_spelled(tensor="x")
+def intprod(x: Any) -> int:
+    """Returns the product of the sizes in `x` as a Python int; 1 if there are none."""
+    sizes = x.as_list() if isinstance(x, tf.TensorShape) else x
+    return int(np.prod(sizes))
+
+
+def is_image(tensor: Tensor) -> bool:
+    """Returns whether the shape is `[height, width, channels]` with 1, 3 or 4 channels."""
+    shape = static_shape(tensor)
+    return shape is not None and len(shape) == 3 and shape[-1] in (1, 3, 4)
+
+
+def check_shape(tensors: Iterable[Tensor], shapes: Iterable[Sequence[int | None]]) -> None:
+    """Raises `ArgumentError` unless each tensor has exactly the static shape at its position."""
+    tensors, shapes = list(tensors), list(shapes)
+    if len(tensors) != len(shapes):
+        raise ArgumentError(
+            f"`tensors` has {len(tensors)} items and `shapes` {len(shapes)}. Give one shape each."
+        )
+    for index, (tensor, shape) in enumerate(zip(tensors, shapes)):
+        if static_shape(tensor) != list(shape):
+            raise ArgumentError(
+                f"tensors[{index}] ({name_of(tensor)}) has shape {static_shape(tensor)}, "
+                f"not {list(shape)}."
+            )
+
+
+def set_dimension(tensor: Tensor, axis: int, value: int) -> None:
+    """Fixes the static size of one axis in place.
+
+    Raises:
+        ArgumentError: The axis does not exist, or already has another size.
+    """
+    shape = static_shape(tensor)
+    if shape is None or not -len(shape) <= axis < len(shape) or shape[axis] not in (None, value):
+        raise ArgumentError(
+            f"Cannot set axis {axis} of {name_of(tensor)} to {value}: its shape is {shape}."
+        )
+    shape[axis] = value
+    tensor.set_shape(shape)
+
+
+def adjust_shape(placeholder: Tensor, data: Any) -> Any:
+    """Fits a list or array to a placeholder by adding or dropping axes of size 1.
+
+    Other values pass through. Elements are never reflowed into other rows.
+
+    Raises:
+        ArgumentError: The data does not fit in that way.
+
+    >>> U.adjust_shape(tf.placeholder(tf.float32, [None, 3]), [1, 2, 3]).shape
+    (1, 3)
+    """
+    if not isinstance(data, (np.ndarray, list)):
+        return data
+    return fit_array(placeholder, np.asarray(data))
+
+
+def fit_array(tensor: Tensor, array: np.ndarray) -> np.ndarray:
+    """Returns `array` in a shape that `tensor` accepts, changing only axes of size 1."""
+    wanted = static_shape(tensor)
+    if wanted is None or _is_compatible(array.shape, wanted):
+        return array
+    fitted = _place_sizes([size for size in array.shape if size != 1], wanted)
+    if len(fitted) == 1:
+        return array.reshape(fitted.pop())
+    problem = f"could mean any of {sorted(fitted)}" if fitted else "does not fit"
+    raise ArgumentError(
+        f"Input {name_of(tensor)} has shape {wanted}; data of shape {array.shape} {problem}. "
+        "Only axes of size 1 are adjusted, so reshape or transpose the data."
+    )
+
+
+def _is_compatible(shape: Sequence[int], wanted: Sequence[int | None]) -> bool:
+    return len(shape) == len(wanted) and all(w in (None, s) for s, w in zip(shape, wanted))
+
+
+def _place_sizes(sizes: list[int], wanted: list[int | None]) -> set[tuple[int, ...]]:
+    """Returns each shape that fits `wanted` and consists of `sizes`, in order, and ones."""
+    if not wanted:
+        return set() if sizes else {()}
+    shapes: set[tuple[int, ...]] = set()
+    if wanted[0] in (None, 1):
+        shapes.update((1, *rest) for rest in _place_sizes(sizes, wanted[1:]))
+    if sizes and wanted[0] in (None, sizes[0]):
+        shapes.update((sizes[0], *rest) for rest in _place_sizes(sizes[1:], wanted[1:]))
+    return shapes
