@@ -17,6 +17,26 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run fault and load tests at full size")
+    parser.addoption(
+        "--no-private-api", action="store_true", help="take TensorFlow's callables away"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("--no-private-api"):
+        from tensorflow.python.client.session import BaseSession
+
+        import tf_util.graph.native  # noqa: F401  This process must find out for itself.
+
+        del BaseSession._make_callable_from_options
+        os.environ["TF_UTIL_PUBLIC_API_ONLY"] = "1"  # For the processes that tests start.
+
+
+@pytest.fixture
+def private_api(request):
+    """Skips a test of the fast path itself when that has been taken away."""
+    if request.config.getoption("--no-private-api"):
+        pytest.skip("tests the private API")
 
 
 @pytest.fixture

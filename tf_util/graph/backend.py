@@ -16,6 +16,7 @@ __all__ = ["Graph", "Operation", "Session", "Tensor", "Variable", "ensure_graph_
 refuse_broken_stack(tf.__version__, np.__version__)
 
 # TensorFlow ships no types; these aliases let a signature say what it means.
+# In `isinstance`, use `tf2.Variable`: a resource variable is not always a `tf.Variable`.
 Graph = Any
 Operation = Any
 Session = Any

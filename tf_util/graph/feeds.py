@@ -1,0 +1,77 @@
+"""The conversions and checks that `Session.run` applies to fed values, done cheaply."""
+
+from __future__ import annotations
+
+from typing import Any, Sequence
+
+import numpy as np
+
+from tf_util.errors import ArgumentError, CallError
+from tf_util.graph.backend import Graph, tf
+from tf_util.graph.fetches import UnsupportedError, graph_element
+from tf_util.graph.shapes import fit_array
+
+_MOST_REMEMBERED_SHAPES = 1024
+
+
+class Feeds:
+    """The tensors that one call feeds.
+
+    With `adjust`, axes of size 1 are fitted and an unusable value is an error that names its
+    input. Without, whatever is not plainly right is left to `Session.run`.
+    """
+
+    def __init__(self, graph: Graph, keys: Sequence[Any], adjust: bool) -> None:
+        self.tensors = [graph_element(graph, key) for key in keys]
+        is_repeated = len({tensor.name for tensor in self.tensors}) < len(self.tensors)
+        if is_repeated or not all(isinstance(tensor, tf.Tensor) for tensor in self.tensors):
+            raise UnsupportedError
+        self._graph = graph
+        self._adjust = adjust
+        self._dtypes = [np.dtype(tensor.dtype.as_numpy_dtype) for tensor in self.tensors]
+        self._scale_of_checked: dict[tuple[Any, ...], int] = {}
+
+    def convert(self, values: Sequence[Any]) -> tuple[list[np.ndarray], int]:
+        """Returns arrays that are right for the tensors, and log2 of their total size."""
+        arrays = list(values)
+        shapes = []
+        for index, dtype in enumerate(self._dtypes):
+            array = arrays[index]
+            if type(array) is not np.ndarray or array.dtype is not dtype:
+                array = arrays[index] = self._to_array(index, array)
+            shapes.append(array.shape)
+        scale = self._scale_of_checked.get(tuple(shapes))
+        return self._check(arrays) if scale is None else (arrays, scale)
+
+    def _to_array(self, index: int, value: Any) -> np.ndarray:
+        dtype = self._dtypes[index]
+        is_handle = hasattr(value, "to_numpy_array")
+        if is_handle or isinstance(value, tf.Tensor):
+            raise UnsupportedError
+        try:
+            array = np.asarray(value, dtype)
+        except OverflowError as error:
+            raise UnsupportedError from error
+        except (TypeError, ValueError) as error:
+            if not self._adjust:
+                raise UnsupportedError from error
+            kind = CallError if isinstance(error, TypeError) else ArgumentError
+            name = self.tensors[index].name
+            raise kind(f"Input {name} needs a regular array of {dtype}: {error}") from error
+        if isinstance(value, int) and (dtype.hasobject or array.item() != value):
+            raise UnsupportedError
+        return array
+
+    def _check(self, arrays: list[np.ndarray]) -> tuple[list[np.ndarray], int]:
+        if self._adjust:
+            arrays = [fit_array(tensor, array) for tensor, array in zip(self.tensors, arrays)]
+        scale = sum(array.size for array in arrays).bit_length()
+        shapes = tuple(array.shape for array in arrays)
+        if shapes not in self._scale_of_checked:
+            for tensor, shape in zip(self.tensors, shapes):
+                if not (tensor.shape.is_compatible_with(shape) and self._graph.is_feedable(tensor)):
+                    raise UnsupportedError
+            if len(self._scale_of_checked) >= _MOST_REMEMBERED_SHAPES:
+                self._scale_of_checked.clear()
+            self._scale_of_checked[shapes] = scale
+        return arrays, scale

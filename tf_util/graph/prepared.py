@@ -1,0 +1,86 @@
+"""`Session.run` for fixed fetches and feeds, with the work that never changes done once."""
+
+from __future__ import annotations
+
+import weakref
+from typing import Any, Sequence
+
+import numpy as np
+
+from tf_util.graph.backend import Session, tf
+from tf_util.graph.feeds import Feeds
+from tf_util.graph.fetches import Fetches, UnsupportedError
+from tf_util.graph.native import NativeSession, open_native
+from tf_util.graph.routes import MOST_COPIED_BYTES, Routes
+from tf_util.graph.state import cached_on
+
+
+class PreparedCall:
+    """`call(sess, values)` equals `sess.run(fetches, dict(zip(feeds, values)))`, but is quicker.
+
+    Anything unusual goes to `Session.run` itself, so errors are the same too.
+
+    Args:
+        fetches: Any structure that `Session.run` takes.
+        feeds: The keys of its `feed_dict`.
+        adjust: Fit axes of size 1, and name the input in errors about a value.
+    """
+
+    def __init__(self, fetches: Any, feeds: Sequence[Any] = (), adjust: bool = False) -> None:
+        self._fetches = fetches
+        self._feeds = list(feeds)
+        self._adjust = adjust
+
+    def __call__(self, sess: Session, values: Sequence[Any] = (), run_keywords: Any = None) -> Any:
+        """Runs in `sess`, with one value for each feed. `run_keywords` go to `Session.run`."""
+        plans: Any = cached_on(sess, "plans", weakref.WeakKeyDictionary)
+        plan = plans.get(self)
+        if plan is None:
+            plan = plans[self] = _Plan(sess, self._fetches, self._feeds, self._adjust)
+        route = None
+        if plan.feeds is not None:
+            try:
+                values, scale = plan.feeds.convert(values)
+            except UnsupportedError:
+                pass
+            else:
+                if plan.native is not None and plan.native.is_open() and not run_keywords:
+                    route = plan.routes[scale]
+        if route is None:
+            feed_dict = dict(zip(self._feeds, values))
+            return self.run_plainly(sess, self._fetches, feed_dict, **(run_keywords or {}))
+
+        try:
+            results = route(*values)
+        except tf.errors.OpError as error:
+            plan.native.raise_explained(error)
+        copied_bytes = 0
+        for index, result in enumerate(results):
+            # Writing into a borrowed array would change the variable or constant behind it.
+            if type(result) is np.ndarray and result.base is not None:
+                results[index] = result.copy()
+                copied_bytes += result.nbytes
+        if copied_bytes > MOST_COPIED_BYTES:
+            plan.routes[scale] = None
+        return plan.pack([*results, *values, None])
+
+    def run_plainly(self, sess: Session, fetches: Any, feed_dict: Any, **keywords: Any) -> Any:
+        """Runs what the fast path has declined."""
+        return sess.run(fetches, feed_dict, **keywords)
+
+
+class _Plan:
+    """What one call needs in one session. The session holds it for as long as the call lives."""
+
+    def __init__(self, sess: Session, fetches: Any, feeds: Sequence[Any], adjust: bool) -> None:
+        self.feeds: Feeds | None = None
+        self.native: NativeSession | None = None
+        try:
+            self.feeds = Feeds(sess.graph, feeds, adjust)
+            parts = Fetches(sess.graph, fetches, self.feeds.tensors)
+        except UnsupportedError:
+            return
+        self.native = open_native(sess)
+        if self.native is not None:
+            self.pack = parts.pack
+            self.routes = Routes(self.native, self.feeds, parts)
