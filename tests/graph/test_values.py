@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+import tf_util as U
+from tf_util.graph.backend import tf
+from tf_util.graph.values import assign_values, read_values
+
+
+@pytest.mark.parametrize("size", [16, 40_000])
+def test_setters_never_share_memory_with_the_array(sess, variable_kind, size):
+    v = tf.get_variable("v", [size])
+    for assign in [lambda array: U.set_value(v, array), U.SetFromFlat([v])]:
+        for offset in range(16):  # One of these is aligned as TensorFlow likes it.
+            array = np.ones(size + 16, np.float32)[offset : offset + size]
+            assign(array)
+            array[:] = 0
+            assert U.eval(v).min() == 1
+
+
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (1, r"shape \[2\].*shape \[\]"),
+        ([[1, 2]], r"shape \[2\].*shape \[1, 2\]"),
+        (None, "got None"),
+        (["1", "2"], "int32"),
+        ([2**40, 0], "out of range"),
+    ],
+)
+def test_a_bad_value_is_named_and_nothing_is_assigned(sess, variable_kind, value, message):
+    good, bad = tf.get_variable("good", initializer=1), tf.get_variable("bad", initializer=[1, 1])
+    U.initialize()
+    with pytest.raises(ValueError, match=f"bad:0.*{message}"):
+        assign_values([good, bad], [5, value], sess)
+    assert [value.tolist() for value in read_values([good, bad], sess)] == [1, [1, 1]]
+
+
+def test_other_dtypes_and_tensor_values(sess, variable_kind):
+    for name, initial, value in [("s", "a", b"b\0"), ("b", False, True), ("f", 1.0, 2)]:
+        v = tf.get_variable(name, initializer=initial)
+        U.set_value(v, value)
+        assert U.eval(v) == read_values([v], sess)[0].item() == value
+    U.set_value(v, v * 3)
+    assert U.eval(v) == 6
+
+
+def test_only_variables_of_the_session_can_be_set(sess):
+    with tf.Graph().as_default():
+        foreign = tf.get_variable("foreign", [])
+    with pytest.raises(ValueError, match="foreign:0 is not in the session's graph"):
+        U.set_value(foreign, 1)
+    with pytest.raises(TypeError, match="Variable"):
+        U.set_value(tf.constant(1), 1)
+
+
+def test_the_cached_op_ignores_the_first_callers_dependencies(sess, variable_kind):
+    v = tf.get_variable("v", [])
+    with tf.control_dependencies([tf.placeholder(tf.float32)]):
+        U.set_value(v, 1)
+    op, placeholder = U.VALUE_SETTERS[v]
+    sess.run(op, {placeholder: 2})
+    assert U.eval(v) == 2

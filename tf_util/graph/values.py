@@ -1,0 +1,137 @@
+"""Reading and assigning variables, with no graph growth and no shared memory."""
+
+from __future__ import annotations
+
+from typing import Any, Iterator, Mapping, Sequence
+
+import numpy as np
+
+from tf_util.errors import ArgumentError, CallError
+from tf_util.graph.backend import Operation, Session, Tensor, Variable, tf, tf2
+from tf_util.graph.prepared import PreparedCall
+from tf_util.graph.sessions import require_session
+from tf_util.graph.shapes import static_shape
+from tf_util.graph.state import cached_on, helper_scope
+from tf_util.graph.variable_sets import WeakVariableSet
+
+_ALIGNMENT = 64  # TensorFlow adopts a fed array that starts on such a boundary, and copies others.
+_LARGE_BYTES = 1 << 16
+
+
+class _ValueSetters(Mapping[Any, Any]):
+    """Maps each variable that has been set to its (assign op, placeholder)."""
+
+    def __init__(self) -> None:
+        self.variables = WeakVariableSet()
+
+    def __getitem__(self, variable: Variable) -> tuple[Operation, Tensor]:
+        if variable not in self.variables:
+            raise KeyError(variable)
+        return _setter(variable)
+
+    def __iter__(self) -> Iterator[Variable]:
+        return iter(self.variables)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def clear(self) -> None:
+        self.variables.clear()
+
+
+VALUE_SETTERS = _ValueSetters()
+
+
+def set_value(v: Variable, val: Any, sess: Session = None) -> None:
+    """Assigns a copy of `val`, which must have exactly the shape of the variable `v`.
+
+    >>> w = tf.get_variable("w", [2])
+    >>> U.set_value(w, [1, 2])
+    >>> U.eval(w).tolist()
+    [1.0, 2.0]
+    """
+    sess = require_session(sess, "set_value")
+    if isinstance(val, (tf.Tensor, tf2.Variable)):
+        val = sess.run(val)
+    assign_values([v], [val], sess)
+
+
+def read_values(variables: Sequence[Variable], sess: Session) -> list[np.ndarray]:
+    """Returns a copy of each variable's value; a scalar comes as a 0-d array."""
+    check_variables(variables, sess)
+    key = ("read", *[variable.name for variable in variables])
+    call = cached_on(sess.graph, key, lambda: PreparedCall(list(variables)))
+    return [np.asarray(value, numpy_dtype(v)) for v, value in zip(variables, call(sess))]
+
+
+def assign_values(variables: Sequence[Variable], values: Sequence[Any], sess: Session) -> None:
+    """Checks every value, then assigns copies of them all in one call."""
+    if len(variables) != len(values):
+        raise ArgumentError(f"Got {len(values)} values for {len(variables)} variables.")
+    check_variables(variables, sess)
+
+    def prepare() -> tuple[PreparedCall, list[Any]]:
+        setters = [_setter(variable) for variable in variables]
+        VALUE_SETTERS.variables.update(variables)
+        call = PreparedCall([op for op, _ in setters], [feed for _, feed in setters])
+        return call, [(v.name, numpy_dtype(v), static_shape(v)) for v in variables]
+
+    call, specs = cached_on(sess.graph, ("assign", *[v.name for v in variables]), prepare)
+    call(sess, [private_array(value, *spec) for value, spec in zip(values, specs)])
+
+
+def check_variables(variables: Sequence[Variable], sess: Session) -> None:
+    """Raises a clear error for anything that is not a variable of the session's graph."""
+    for variable in variables:
+        if not isinstance(variable, tf2.Variable):
+            raise CallError(f"Expected a tf.Variable, not {variable!r}.")
+        if getattr(variable, "graph", None) is not sess.graph:
+            raise ArgumentError(
+                f"Variable {variable.name} is not in the session's graph. "
+                "Pass its own session as `sess=`."
+            )
+
+
+def numpy_dtype(x: Any) -> np.dtype:
+    """Returns the NumPy type of a tensor or variable."""
+    return np.dtype(x.dtype.as_numpy_dtype)
+
+
+def private_array(value: Any, name: str, dtype: np.dtype, shape: list[Any] | None) -> np.ndarray:
+    """Returns a checked copy of `value`. A variable may adopt the memory that it is fed."""
+    try:
+        array = np.asarray(value, dtype if dtype.hasobject else None)
+        if value is None or (array.dtype.kind in "SU" and not dtype.hasobject):
+            raise ValueError(f"got {value!r:.60}")
+        if array.nbytes < _LARGE_BYTES or dtype.hasobject:
+            copy = array.astype(dtype, order="C")
+        else:
+            copy = _aligned_empty(array.shape, dtype)
+            copy[...] = array
+        if dtype.kind in "iu" and array.dtype.kind in "iu" and not np.array_equal(copy, array):
+            raise ValueError("it is out of range")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentError(f"The value for {name} must be an array of {dtype}: {error}") from error
+    if list(copy.shape) != shape and not tf.TensorShape(shape).is_compatible_with(copy.shape):
+        raise ArgumentError(
+            f"{name} has shape {shape}, but its value has shape {list(copy.shape)}. "
+            "Pass a value of exactly that shape."
+        )
+    return copy
+
+
+def _aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    """Returns an array that TensorFlow will not copy a second time."""
+    size = int(np.prod(shape)) * dtype.itemsize
+    memory = np.empty(size + _ALIGNMENT, np.uint8)
+    start = -memory.ctypes.data % _ALIGNMENT
+    return memory[start : start + size].view(dtype).reshape(shape)
+
+
+def _setter(variable: Variable) -> tuple[Operation, Tensor]:
+    def build() -> tuple[Operation, Tensor]:
+        with helper_scope(variable.graph, "set_value"):
+            value = tf.placeholder(variable.dtype.base_dtype, variable.shape, name="value")
+            return variable.assign(value, read_value=False), value
+
+    return cached_on(variable.graph, ("setter", variable.name), build)
