@@ -1,0 +1,145 @@
+"""Many variables as one vector."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any, Callable, Iterable, Sequence
+
+import numpy as np
+
+from tf_util.errors import ArgumentError, CallError
+from tf_util.graph.backend import Operation, Session, Tensor, Variable, tf, tf2
+from tf_util.graph.prepared import PreparedCall
+from tf_util.graph.sessions import is_session, require_session
+from tf_util.graph.shapes import numel, var_shape
+from tf_util.graph.state import cached_on, helper_scope
+from tf_util.graph.values import numpy_dtype, private_array
+
+
+def common_dtype(tensors: Iterable[Tensor]) -> Any:
+    """Returns the narrowest dtype that holds the values of all the tensors."""
+    dtypes = {tensor.dtype.base_dtype for tensor in tensors}
+    if len(dtypes) == 1:
+        return dtypes.pop()
+    widened = [tf.float32 if dtype == tf.bfloat16 else dtype for dtype in dtypes]
+    return tf.as_dtype(np.result_type(*[dtype.as_numpy_dtype for dtype in widened]))
+
+
+def flatten(tensors: Sequence[Tensor]) -> Tensor:
+    """Joins tensors, each in row-major order, into one vector of their common dtype."""
+    dtype = common_dtype(tensors)
+    return tf.concat([tf.cast(tf.reshape(tensor, [-1]), dtype) for tensor in tensors], axis=0)
+
+
+def unflatten(vector: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
+    """Cuts a vector into tensors with the shapes and dtypes of `like`."""
+    pieces = tf.split(vector, [numel(x) for x in like])
+    return [
+        tf.cast(tf.reshape(piece, var_shape(x)), x.dtype.base_dtype)
+        for piece, x in zip(pieces, like)
+    ]
+
+
+def variable_list(var_list: Iterable[Variable]) -> list[Variable]:
+    """Returns `var_list` as a list, or raises a clear error if it is no list of variables."""
+    if isinstance(var_list, (tf2.Variable, tf.Tensor, str)) or var_list is None:
+        raise CallError(f"`var_list` must be a list of variables, not {var_list!r}.")
+    variables = list(var_list)
+    if not variables:
+        raise ArgumentError("`var_list` is empty. Check the scope that it came from.")
+    return variables
+
+
+def _session_may_lead(init: Callable[..., None]) -> Callable[..., None]:
+    """Accepts the argument order `(sess, var_list, ...)` too."""
+
+    @functools.wraps(init)
+    def reordered(self: Any, *args: Any, **kwargs: Any) -> None:
+        if args and (args[0] is None or is_session(args[0])):
+            init(self, *args[1:], sess=args[0], **kwargs)
+        else:
+            init(self, *args, **kwargs)
+
+    return reordered
+
+
+class GetFlat:
+    """Calling it returns the variables as one new vector, in list order and row-major.
+
+    The session may also be the first argument. Mixed dtypes give the widest of them.
+
+    Attributes:
+        op: The vector as a tensor, of shape `[total size]`; also called `operation`.
+        sess: The session to use, or None for the default one.
+
+    >>> w, b = tf.get_variable("w", [2, 2]), tf.get_variable("b", [1])
+    >>> U.SetFromFlat([w, b])([1, 2, 3, 4, 5])
+    >>> U.GetFlat([b, w])().tolist()
+    [5.0, 1.0, 2.0, 3.0, 4.0]
+    """
+
+    @_session_may_lead
+    def __init__(self, var_list: Iterable[Variable], sess: Session = None) -> None:
+        variables = variable_list(var_list)
+        graph = variables[0].graph
+
+        def prepare() -> tuple[Tensor, PreparedCall]:
+            with helper_scope(graph, "get_flat"):
+                vector = flatten(variables)
+            return vector, PreparedCall(vector)
+
+        self.op, self._call = cached_on(graph, ("get_flat", *_names(variables)), prepare)
+        self.operation = self.op
+        self.sess = sess
+
+    def __call__(self, sess: Session = None) -> np.ndarray:
+        """Returns the vector."""
+        return self._call(require_session(sess or self.sess, "GetFlat"))
+
+
+class SetFromFlat:
+    """Calling it assigns a vector, laid out as by `GetFlat`, to the variables.
+
+    The session may also be the first argument. `dtype` is that of the vector; by default the
+    variables' own, or the widest of them.
+
+    Attributes:
+        theta: The placeholder for the vector, of shape `[total size]`.
+        op: The op that assigns it; also called `operation`.
+        sess: The session to use, or None for the default one.
+    """
+
+    @_session_may_lead
+    def __init__(
+        self, var_list: Iterable[Variable], dtype: Any = None, sess: Session = None
+    ) -> None:
+        variables = variable_list(var_list)
+        graph = variables[0].graph
+        dtype = common_dtype(variables) if dtype is None else tf.as_dtype(dtype)
+
+        def prepare() -> tuple[Tensor, Operation, PreparedCall]:
+            with helper_scope(graph, "set_from_flat"):
+                theta = tf.placeholder(dtype, [sum(map(numel, variables))], name="theta")
+                pieces = unflatten(theta, variables)
+                op = tf.group([v.assign(x, read_value=False) for v, x in zip(variables, pieces)])
+            return theta, op, PreparedCall(op, [theta])
+
+        key = ("set_from_flat", dtype.name, *_names(variables))
+        self.theta, self.op, self._call = cached_on(graph, key, prepare)
+        self.operation = self.op
+        self.sess = sess
+        self._dtype, self._shape = numpy_dtype(self.theta), var_shape(self.theta)
+
+    def __call__(self, theta: Any, sess: Session = None) -> None:
+        """Assigns a copy of `theta`, which must have exactly the shape `[total size]`."""
+        sess = require_session(sess or self.sess, "SetFromFlat")
+        self._call(sess, (private_array(theta, "`theta`", self._dtype, self._shape),))
+
+
+def _names(variables: Sequence[Variable]) -> list[str]:
+    for variable in variables:
+        if variable.graph is not variables[0].graph:
+            raise ArgumentError(
+                f"`var_list` mixes graphs: {variable.name} is not in that of {variables[0].name}."
+            )
+    return [variable.name for variable in variables]
