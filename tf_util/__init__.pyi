@@ -1,11 +1,11 @@
 # The flat public namespace. Editors and mypy read it, and `__init__.py` loads names from it.
 
-from .distributed import all_gather as all_gather
-from .distributed import average_gradients as average_gradients
-from .distributed import broadcast_variables as broadcast_variables
-from .distributed import init_processes as init_processes
-from .distributed import process_count as process_count
-from .distributed import process_rank as process_rank
+from .distributed.job import all_gather as all_gather
+from .distributed.job import init_processes as init_processes
+from .distributed.job import process_count as process_count
+from .distributed.job import process_rank as process_rank
+from .distributed.synchronization import average_gradients as average_gradients
+from .distributed.synchronization import broadcast_variables as broadcast_variables
 from .errors import ArgumentError as ArgumentError
 from .graph.copies import copy as copy
 from .graph.copies import create_copy_op as create_copy_op
@@ -144,8 +144,12 @@ from .storage.module_export import SmartModuleExport as SmartModuleExport
 from .storage.module_import import SmartModuleImport as SmartModuleImport
 from .storage.pickles import get_pickle_module as get_pickle_module
 from .storage.pickles import load_pickle as load_pickle
-from .storage.policy_files import get_epoch_from_policy_model_file as get_epoch_from_policy_model_file
-from .storage.policy_files import get_policy_model_file_from_epoch as get_policy_model_file_from_epoch
+from .storage.policy_files import (
+    get_epoch_from_policy_model_file as get_epoch_from_policy_model_file,
+)
+from .storage.policy_files import (
+    get_policy_model_file_from_epoch as get_policy_model_file_from_epoch,
+)
 from .storage.policy_files import get_policy_model_files as get_policy_model_files
 from .storage.serving import export_saved_model as export_saved_model
 from .storage.variable_files import load_variables as load_variables

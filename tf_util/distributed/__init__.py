@@ -1,0 +1,1 @@
+"""Training across processes, on MPI. A single process needs no MPI."""
