@@ -1,0 +1,94 @@
+"""Puts prepared calls behind `Session.run`, for programs that call it directly."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import functools
+from typing import Any, Hashable
+
+from tf_util.graph.backend import Session, tf
+from tf_util.graph.fetches import ELEMENT_TYPES, UnsupportedError
+from tf_util.graph.prepared import PreparedCall
+from tf_util.graph.state import cached_on
+
+# Preparing optimizes the graph once more, which only a call that recurs pays back.
+RUNS_BEFORE_PREPARING = 16
+# Nothing is evicted: a program that cycled through more calls would prepare them for ever.
+MOST_PREPARED = 256
+MOST_COUNTED = 4096
+
+_RUN_OWNER = next(kind for kind in tf.Session.__mro__ if "run" in vars(kind))
+_plain_run = _RUN_OWNER.run
+_MAPPINGS = (dict, collections.OrderedDict)
+
+
+def install() -> None:
+    """Makes every session in this process prepare the calls that it runs often."""
+    _RUN_OWNER.run = _cached_run
+
+
+@functools.wraps(_plain_run)
+def _cached_run(
+    self: Session,
+    fetches: Any,
+    feed_dict: Any = None,
+    options: Any = None,
+    run_metadata: Any = None,
+) -> Any:
+    feeds = {} if feed_dict is None else feed_dict
+    if options is None and run_metadata is None and type(feeds) in _MAPPINGS:
+        call = cached_on(self, "run_cache", _RunCache).find(fetches, feeds)
+        if call is not None:
+            return call(self, list(feeds.values()))
+    return _plain_run(self, fetches, feed_dict, options, run_metadata)
+
+
+class _RunCache:
+    """The prepared calls of one session, and how often the others have run."""
+
+    def __init__(self) -> None:
+        self.prepared: dict[Hashable, PreparedCall] = {}
+        self.counts: dict[Hashable, int] = {}
+
+    def find(self, fetches: Any, feeds: dict[Any, Any]) -> PreparedCall | None:
+        key = (_identify(fetches), *map(_identify, feeds))
+        call = self.prepared.get(key)
+        if call is None and len(self.prepared) < MOST_PREPARED:
+            if len(self.counts) >= MOST_COUNTED:
+                self.counts.clear()
+            runs = self.counts.get(key, 0)
+            self.counts[key] = runs + 1
+            if runs >= RUNS_BEFORE_PREPARING:
+                with contextlib.suppress(UnsupportedError):
+                    # The call holds the tensors, so the ids in its key stay theirs.
+                    call = self.prepared[key] = _RunCall(_snapshot(fetches), _snapshot(list(feeds)))
+        return call
+
+
+class _RunCall(PreparedCall):
+    def run_plainly(self, sess: Session, fetches: Any, feed_dict: Any, **keywords: Any) -> Any:
+        return _plain_run(sess, fetches, feed_dict, **keywords)
+
+
+def _identify(fetch: Any) -> Hashable:
+    kind = type(fetch)
+    if kind is list or isinstance(fetch, tuple):
+        return (kind, *map(_identify, fetch))
+    if kind in _MAPPINGS:
+        return (kind, tuple(fetch), *map(_identify, fetch.values()))
+    return fetch if kind is str else id(fetch)
+
+
+def _snapshot(fetch: Any) -> Any:
+    """Copies the containers, which the program may go on to change."""
+    kind = type(fetch)
+    if kind in _MAPPINGS:
+        return kind((key, _snapshot(value)) for key, value in fetch.items())
+    if kind in (list, tuple):
+        return kind(map(_snapshot, fetch))
+    if isinstance(fetch, tuple) and hasattr(fetch, "_fields"):
+        return kind(*map(_snapshot, fetch))
+    if not isinstance(fetch, ELEMENT_TYPES):  # Another container's id says nothing of its content.
+        raise UnsupportedError
+    return fetch
