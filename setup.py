@@ -33,6 +33,17 @@ setup(
         f"gymnasium==0.26.3; {OLD}",
     ],
     extras_require={
+        "legacy": [
+            "gym==0.22.0",
+            "pygame",
+            'tf-keras; python_version >= "3.9"',
+            'tf-slim>=1.1; python_version >= "3.9"',
+            'tensorflow-probability>=0.23; python_version >= "3.9"',
+            # The last releases that can promote types as NumPy 1 did.
+            'numpy<2.1; python_version >= "3.9" and python_version < "3.13"',
+            'numpy<2.2; python_version >= "3.13"',
+            'setuptools; python_version >= "3.12"',
+        ],
         "mpi": ["mpi4py"],
         "mujoco": ["gymnasium[mujoco]"],
     },

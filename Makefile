@@ -1,0 +1,95 @@
+# Each target sets up the environment that it needs: .venv, or a folder under .envs.
+PYTHON ?= python3
+# Supplies the older Pythons. conda and mamba work too.
+CONDA ?= micromamba
+PYTEST = -m pytest -q -n 2 --dist loadfile
+
+.PHONY: demo test lint test-all test-tf115 test-tf215 test-public test-legacy test-install \
+	stress legacy-learning bench learning api-docs
+
+demo: .venv/.base
+	@set -e; runs=runs/demo-$$(date +%Y%m%d-%H%M%S)-$$$$; \
+	.venv/bin/python examples/dqn.py --logdir=$$runs/dqn; \
+	.venv/bin/python examples/es.py --logdir=$$runs/es; \
+	echo; echo "Open both runs with: .venv/bin/tensorboard --host 127.0.0.1 --logdir $$runs"
+
+test: .venv/.test
+	.venv/bin/python $(PYTEST)
+
+lint: .venv/.test
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+test-all: test-tf115 test-tf215 test
+
+test-tf115 test-tf215: test-%: .envs/%/.ready
+	.envs/$*/bin/python $(PYTEST)
+
+test-public: .venv/.test
+	.venv/bin/python $(PYTEST) --no-private-api $(ONLY)
+
+test-legacy: .envs/legacy/.ready
+	.envs/legacy/bin/python -m pytest -q -n 2 tests/legacy
+
+test-install: .venv/.test
+	.venv/bin/python -m pytest -q --full tests/test_installs.py
+
+stress: .venv/.test
+	.venv/bin/python $(PYTEST) --full --ignore tests/test_installs.py
+
+legacy-learning: .envs/legacy/.ready
+	.envs/legacy/bin/python -m pytest -q -s --full tests/legacy -k learn
+
+bench: .venv/.figures .envs/legacy/.ready .envs/peer-sb3/.ready .envs/peer-tf115/.ready
+	.venv/bin/python benchmarks/speed.py $(ONLY)
+
+learning: .venv/.figures
+	.venv/bin/python benchmarks/learning.py
+
+api-docs: .venv/.base
+	.venv/bin/python scripts/write_api_docs.py
+
+.venv/.base: setup.py
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install -q --upgrade pip
+	.venv/bin/python -m pip install -q -e .
+	touch $@
+
+.venv/.test: .venv/.base requirements.txt
+	.venv/bin/python -m pip install -q -r requirements.txt
+	touch $@
+
+.venv/.figures: .venv/.test
+	.venv/bin/python -m pip install -q -e ".[mujoco]" matplotlib
+	touch $@
+
+.envs/tf115/.ready: setup.py requirements.txt
+	test -d $(@D) || $(CONDA) create -q -y -p ./$(@D) -c conda-forge python=3.7 pip
+	$(@D)/bin/python -m pip install -q tensorflow==1.15.5 -r requirements.txt
+	$(@D)/bin/python -m pip install -q --no-deps baselines==0.1.5 stable-baselines==2.10.2
+	touch $@
+
+.envs/tf215/.ready: setup.py requirements.txt
+	test -d $(@D) || $(CONDA) create -q -y -p ./$(@D) -c conda-forge python=3.11 pip
+	$(@D)/bin/python -m pip install -q "tensorflow==2.15.*" -r requirements.txt
+	touch $@
+
+.envs/legacy/.ready: setup.py tests/legacy/requirements.txt tests/legacy/clients.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install -q --upgrade pip
+	$(@D)/bin/python -m pip install -q -e ".[legacy]" -r tests/legacy/requirements.txt
+	$(@D)/bin/python -m pip install -q --no-deps -r tests/legacy/clients.txt
+	touch $@
+
+.envs/peer-sb3/.ready: benchmarks/peers/sb3.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install -q -r $<
+	touch $@
+
+.envs/peer-tf115/.ready: benchmarks/peers/tf115.txt tests/legacy/clients.txt
+	test -d $(@D) || $(CONDA) create -q -y -p ./$(@D) -c conda-forge python=3.7 pip mpi4py mpich
+	$(@D)/bin/python -m pip install -q -r $<
+	$(@D)/bin/python -m pip install -q --no-deps -r tests/legacy/clients.txt
+	touch $@
