@@ -1,0 +1,138 @@
+"""Naming, writing, finding and loading trajectory files, each of which is one pickled episode."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import itertools
+import os
+import re
+import time
+import uuid
+from typing import Any, Iterator
+
+from tf_util.errors import ArgumentError, CallError
+from tf_util.rl.trajectory import Trajectory
+from tf_util.rl.trajectory_format import TrajectoryReader, encode_trajectory
+from tf_util.storage import files
+from tf_util.storage.atomic import atomic_write
+from tf_util.storage.files import PathLike
+
+TRAJECTORY_FILE_FORMAT = (
+    "trajectory_epoch_{epoch}_env_id_{env_id}_temperature_{temperature}_r_{r}.pkl"
+)
+
+_NAME = re.compile(
+    TRAJECTORY_FILE_FORMAT.replace(".", r"\.").format(
+        epoch="([^_]+)", env_id="(.{1,255}?)", temperature="([^_]+)", r="(.{0,255})"
+    )
+)
+_LONGEST_SLEEP = 10.0
+
+
+def parse_trajectory_file_name(
+    trajectory_file_name: PathLike,
+) -> tuple[int, int, float, str] | None:
+    """Returns the epoch, environment id, temperature and `r` in a file's name, or None."""
+    match = _NAME.fullmatch(os.path.basename(files.as_path(trajectory_file_name)))
+    try:
+        return None if match is None else (int(match[1]), int(match[2]), float(match[3]), match[4])
+    except ValueError:
+        return None
+
+
+def save_trajectory(
+    trajectory: Trajectory,
+    trajectory_dir: PathLike,
+    epoch: int = 0,
+    env_id: int = 0,
+    temperature: float = 1.0,
+    r: str | int | None = None,
+) -> str:
+    """Writes a trajectory file in one step, so that a polling reader never meets half of it.
+
+    Args:
+        trajectory: The episode.
+        trajectory_dir: A local folder or a `tf.io.gfile` URL. It is created if need be.
+        epoch: Part of the name, by which `load_from_directory` can filter.
+        env_id: Part of the name.
+        temperature: Part of the name, by which `load_from_directory` can filter.
+        r: The last part of the name. By default it is unique, so that no file is replaced.
+
+    Returns:
+        The path of the file.
+
+    >>> episode = U.Trajectory([U.TimeStep.create_time_step(observation=np.zeros(2))])
+    >>> U.save_trajectory(episode, "episodes", epoch=3, r="a")
+    'episodes/trajectory_epoch_3_env_id_0_temperature_1.0_r_a.pkl'
+    >>> U.BatchTrajectory.load_from_directory("episodes", epoch=3).num_completed_time_steps
+    1
+    """
+    if not isinstance(trajectory, Trajectory):
+        raise CallError(f"trajectory must be a Trajectory, not {type(trajectory).__name__}.")
+    name = TRAJECTORY_FILE_FORMAT.format(
+        epoch=epoch, env_id=env_id, temperature=temperature, r=uuid.uuid4().hex if r is None else r
+    )
+    if os.path.basename(name) != name or parse_trajectory_file_name(name) is None:
+        raise ArgumentError(
+            f"{name!r} would not be found again. epoch and env_id must be integers, temperature "
+            "a number, and r a short text without slashes."
+        )
+    path = os.path.join(files.as_path(trajectory_dir), name)
+    with atomic_write(path) as file:
+        file.write(encode_trajectory(trajectory))
+    return path
+
+
+def wait_for_files(
+    folder: PathLike, epoch: Any, temperature: Any, count: int, sleep: float, tries: int | None
+) -> list[str]:
+    """Returns the matching paths once there are `count`, or after `tries` ever longer sleeps."""
+    folder = files.as_path(folder)
+    paths = _matching_files(folder, epoch, temperature)
+    for _ in itertools.count() if tries is None else range(tries):
+        if len(paths) >= count:
+            break
+        time.sleep(sleep)
+        sleep = min(2 * sleep, _LONGEST_SLEEP)
+        paths = _matching_files(folder, epoch, temperature)
+    return paths
+
+
+def load_trajectories(paths: list[str], trusted: bool) -> list[Trajectory]:
+    """Loads each file."""
+    reader = TrajectoryReader(trusted)
+    with _collector_paused():
+        return [reader.read(path) for path in paths]
+
+
+def _matching_files(folder: str, epoch: Any, temperature: Any) -> list[str]:
+    prefix = os.path.join(folder, "")
+    matches = filter(None, map(_NAME.fullmatch, sorted(files.list_folder(folder))))
+    return [
+        prefix + match[0]
+        for match in matches
+        if _passes(match[1], epoch) and _passes(match[3], temperature)
+    ]
+
+
+def _passes(text: str, wanted: Any) -> bool:
+    """Whether part of a name passes a filter: as text, or as a number, so that 1 finds `1.0`."""
+    if wanted is None or text == format(wanted):
+        return True
+    try:
+        return float(text) in (float(wanted), float(str(wanted)))  # These differ for a float32.
+    except ValueError:
+        return False
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Everything loaded is kept, so a search of it for garbage would be time lost."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

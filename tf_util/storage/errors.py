@@ -1,0 +1,50 @@
+"""Errors about files. Each also derives from what the old copies raised in its place."""
+
+from __future__ import annotations
+
+import pickle
+
+from tf_util.errors import UnknownNameError
+
+
+class StorageError(OSError, ValueError):
+    """A file cannot be read or written. The message names it and says why."""
+
+
+class PathNotFoundError(StorageError, FileNotFoundError):
+    """Nothing is stored at a path."""
+
+
+class PathExistsError(StorageError, FileExistsError):
+    """Writing would destroy something that the caller did not ask to replace."""
+
+
+class DamagedFileError(StorageError, pickle.UnpicklingError, EOFError):
+    """A file is cut short, corrupt or of another format."""
+
+
+class UnsafeFileError(StorageError, pickle.UnpicklingError):
+    """A file could run code, or passes a limit of size or nesting."""
+
+
+class NewerFormatError(StorageError):
+    """A file was written in a format that only a later release knows."""
+
+
+class MismatchError(StorageError, AssertionError):
+    """Stored values do not fit the variables that they were to be loaded into."""
+
+
+class MissingVariableError(UnknownNameError, MismatchError):
+    """A file holds no value for a variable."""
+
+
+def check_version(found: object, newest: int, subject: str) -> None:
+    """Refuses a format version that is above `newest`, or is no version at all."""
+    if type(found) is not int or not 1 <= found < 2**31:
+        raise DamagedFileError(f"{subject} has no valid format version.")
+    if found > newest:
+        raise NewerFormatError(
+            f"{subject} has format version {found}, and this release of tf_util reads up to "
+            f"version {newest}. Upgrade tf_util to open it."
+        )

@@ -1,0 +1,196 @@
+"""Writing the needed part of a graph as a SavedModel, without touching that graph."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import uuid
+from typing import Any, Callable, Iterator, Mapping, NamedTuple
+
+from tf_util.errors import ArgumentError
+from tf_util.graph.backend import Graph, Operation, Tensor, tf
+from tf_util.storage import files, subgraphs
+from tf_util.storage.atomic import staging_folder
+from tf_util.storage.checkpoint_files import helper_session
+from tf_util.storage.errors import PathExistsError
+from tf_util.storage.savers import VARIABLE_OPS
+
+GRAPH_FILE = "saved_model.pb"
+VARIABLES_PREFIX = os.path.join("variables", "variables")
+
+_BODY = "tf_util_body/"
+# These ops reach Python objects, or state other than variables, which a SavedModel lacks.
+_UNEXPORTABLE = re.compile(r"PyFunc|HashTable|Iterator|Queue")
+
+
+class Signature(NamedTuple):
+    """The tensors that one callable of a SavedModel takes and gives, by name."""
+
+    inputs: Mapping[str, Tensor]
+    outputs: Mapping[str, Tensor]
+
+
+@contextlib.contextmanager
+def replacing_export(path: str, overwrite: bool) -> Iterator[str]:
+    """Yields a folder name to write to. It replaces `path` only if the block succeeds."""
+    if not path:
+        raise ArgumentError("path is empty. Name the folder to export to.")
+    target = path.rstrip("/") if files.is_url(path) else os.path.realpath(path)
+    parent = os.path.dirname(target)
+    with files.file_errors("export to", path), staging_folder(parent) as staging:
+        _check_replaceable(path, overwrite)
+        new = os.path.join(staging, "new")
+        yield new
+        for folder, _, names in os.walk(new):
+            for name in [*names, ""]:
+                files.sync(os.path.join(folder, name))
+        # Not in the staging folder, which the next save would clear if this one is killed.
+        old = f"{target}.replaced-{uuid.uuid4().hex[:8]}"
+        try:
+            if files.is_folder(target):
+                _move_folder(target, old)
+            _move_folder(new, target)
+        except BaseException:
+            if files.is_folder(old) and not files.is_folder(target):
+                _move_folder(old, target)
+            raise
+        files.sync(parent)
+        if files.is_folder(old):
+            tf.io.gfile.rmtree(old)
+
+
+def _move_folder(source: str, target: str) -> None:
+    if not files.is_url(source):
+        files.replace(source, target)
+        return
+    # Object stores have no folders to rename.
+    files.make_folder(target)
+    for name in files.list_folder(source):
+        child = os.path.join(source, name)
+        (_move_folder if files.is_folder(child) else files.replace)(
+            child, os.path.join(target, name)
+        )
+    if files.is_folder(source):
+        tf.io.gfile.rmtree(source)
+
+
+def _check_replaceable(path: str, overwrite: bool) -> None:
+    if files.is_file(path):
+        raise PathExistsError(f"{path!r} is a file. Name a folder to export to.")
+    names = files.list_folder(path)
+    if names and GRAPH_FILE not in names:
+        raise PathExistsError(
+            f"{path!r} holds files that are not an export, which would be lost. Name a new folder."
+        )
+    if names and not overwrite:
+        raise PathExistsError(
+            f"{path!r} already holds an export. Pass overwrite=True to replace it."
+        )
+
+
+def write_saved_model(
+    folder: str,
+    graph: Graph,
+    signatures: Mapping[str, Signature],
+    read: Callable[[list[Operation]], list[Any]],
+) -> None:
+    """Writes what the signatures need of `graph`; `read(ops)` gives those variables' values."""
+    source = graph.as_graph_def()
+    needed = {node.name: node for item in signatures.values() for node in _needed(source, item)}
+    nodes = [node for node in needed.values() if node.op not in VARIABLE_OPS]
+    ops = [graph.get_operation_by_name(n.name) for n in needed.values() if n.op in VARIABLE_OPS]
+    values = read(ops)
+
+    # Inputs and variables are made anew, so that no initializer or input pipeline comes along.
+    replaced = {}
+    with tf.Graph().as_default():
+        for op, value in zip(ops, values):
+            replaced[op.outputs[0].name] = _new_variable(op, value, nodes).name
+        for signature in signatures.values():
+            for key, tensor in signature.inputs.items():
+                name = "inputs/" + _op_name(key)
+                replaced[tensor.name] = tf.placeholder(tensor.dtype, tensor.shape, name).name
+        meta_graph = tf.train.export_meta_graph()
+    body = subgraphs.copy_nodes(nodes, source, _BODY, replaced)
+    _refuse_unexportable(body)
+    meta_graph.graph_def.node.extend(body.node)
+    meta_graph.graph_def.library.CopyFrom(body.library)
+
+    with tf.Graph().as_default() as exported, helper_session() as sess:
+        saver = tf.train.import_meta_graph(meta_graph) if ops else None
+        if not ops:
+            tf.import_graph_def(meta_graph.graph_def, name="")
+        for variable, value in zip(tf.global_variables(), values):
+            sess.run(variable.initializer, {variable.initializer.inputs[1]: value})
+
+        def find(tensor: Tensor) -> Tensor:
+            found = exported.get_tensor_by_name(replaced.get(tensor.name, _BODY + tensor.name))
+            found.set_shape(tensor.shape)
+            return found
+
+        definitions = {name: _definition(item, find) for name, item in signatures.items()}
+        builder = tf.saved_model.Builder(folder)
+        builder.add_meta_graph_and_variables(
+            sess, [tf.saved_model.SERVING], definitions, strip_default_attrs=True, saver=saver
+        )
+        builder.save()
+
+
+def _definition(signature: Signature, find: Callable[[Tensor], Tensor]) -> Any:
+    def describe(tensor: Tensor) -> dict[str, Any]:
+        dtype, shape = tensor.dtype.base_dtype.as_datatype_enum, tensor.shape.as_proto()
+        return {"name": tensor.name, "dtype": dtype, "tensor_shape": shape}
+
+    # A signature cannot give a variable or one of its own inputs, but it can give a copy.
+    outputs = {
+        key: tf.identity(find(tensor), "outputs/" + _op_name(key))
+        for key, tensor in signature.outputs.items()
+    }
+    return tf.saved_model.build_signature_def(
+        {key: tf.TensorInfo(**describe(find(tensor))) for key, tensor in signature.inputs.items()},
+        {key: tf.TensorInfo(**describe(tensor)) for key, tensor in outputs.items()},
+        tf.saved_model.PREDICT_METHOD_NAME,
+    )
+
+
+def _op_name(key: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_.-]", "_", key)
+
+
+def _needed(source: Any, signature: Signature) -> list[Any]:
+    nodes = subgraphs.needed_nodes(
+        source,
+        [tensor.name for tensor in signature.outputs.values()],
+        [tensor.name for tensor in signature.inputs.values()],
+    )
+    unfed = [node.name for node in nodes if node.op == "Placeholder"]
+    if unfed:
+        raise ArgumentError(
+            f"The outputs need placeholders that are not among the inputs: {unfed}."
+        )
+    return nodes
+
+
+def _refuse_unexportable(body: Any) -> None:
+    for node in subgraphs.all_nodes(body):
+        if _UNEXPORTABLE.search(node.op):
+            raise ArgumentError(
+                f"The outputs need {node.name.replace(_BODY, '')!r}, a {node.op} op, which would "
+                "not work in another process. Make its result an input, or use plain ops."
+            )
+
+
+def _new_variable(op: Operation, value: Any, readers: list[Any]) -> Tensor:
+    """Makes a variable like `op`, and returns the tensor that stands for the output of `op`."""
+    is_resource = op.type == "VarHandleOp"
+    # TensorFlow 2 loads resource variables best, and one can serve wherever the value is only read.
+    only_read = all(
+        node.op == "Identity" for node in readers if op.name in map(subgraphs.node_name, node.input)
+    )
+    variable = tf.Variable(
+        lambda: tf.zeros(getattr(value, "shape", ()), op.get_attr("dtype")),
+        name=op.name,
+        use_resource=is_resource or only_read,
+    )
+    return variable.value() if only_read and not is_resource else variable.op.outputs[0]

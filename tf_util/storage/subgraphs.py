@@ -1,0 +1,86 @@
+"""Cutting the part that some outputs need out of a `GraphDef`."""
+
+from __future__ import annotations
+
+from typing import Any, Iterable, Iterator, Mapping
+
+from tf_util.graph.backend import tf
+
+GraphDef = Any
+NodeDef = Any
+
+
+def node_name(reference: str) -> str:
+    """Returns the node in a reference such as `a`, `a:1` or the control input `^a`."""
+    return reference.lstrip("^").split(":")[0]
+
+
+def tensor_name(reference: str) -> str:
+    """Returns a data input with its index, which a `GraphDef` leaves out when it is 0."""
+    return reference if ":" in reference or reference.startswith("^") else reference + ":0"
+
+
+def needed_nodes(graph_def: GraphDef, outputs: Iterable[str], fed: Iterable[str]) -> list[NodeDef]:
+    """Returns, in graph order, the nodes that compute the named outputs from the fed tensors."""
+    nodes = {node.name: node for node in graph_def.node}
+    stops = set(fed)
+    stops |= {"^" + node_name(name) for name in stops if nodes[node_name(name)].op == "Placeholder"}
+    needed: set[str] = set()
+    pending = list(outputs)
+    while pending:
+        reference = pending.pop()
+        if tensor_name(reference) not in stops and node_name(reference) not in needed:
+            needed.add(node_name(reference))
+            pending += nodes[node_name(reference)].input
+    return [node for node in graph_def.node if node.name in needed]
+
+
+def copy_nodes(
+    nodes: list[NodeDef], source: GraphDef, prefix: str, replaced: Mapping[str, str]
+) -> GraphDef:
+    """Returns a graph of the nodes, renamed under `prefix` and free of devices.
+
+    Args:
+        nodes: What to copy.
+        source: Their graph, which supplies the functions that they call.
+        prefix: Put before each name.
+        replaced: For each tensor that they read and do not compute, the name to read instead.
+    """
+    copied = {node.name for node in nodes}
+    stand_ins = {node_name(old): node_name(new) for old, new in replaced.items()}
+    result = tf.GraphDef(versions=source.versions, node=nodes)
+    for node in result.node:
+        node.name = prefix + node.name
+        node.device = ""
+        if "_class" in node.attr:
+            del node.attr["_class"]
+        for index, reference in enumerate(node.input):
+            name = node_name(reference)
+            if reference.startswith("^"):
+                node.input[index] = "^" + (prefix + name if name in copied else stand_ins[name])
+            else:
+                node.input[index] = replaced.get(tensor_name(reference), prefix + reference)
+    result.library.function.extend(_called_functions(nodes, source))
+    return result
+
+
+def all_nodes(graph_def: GraphDef) -> Iterator[NodeDef]:
+    """Yields the nodes of a graph and of its functions."""
+    yield from graph_def.node
+    for function in graph_def.library.function:
+        yield from function.node_def
+
+
+def _called_functions(nodes: list[NodeDef], source: GraphDef) -> list[Any]:
+    uncalled = {function.signature.name: function for function in source.library.function}
+    called, pending = [], list(nodes)
+    while pending and uncalled:
+        node = pending.pop()
+        names = [node.op]
+        for attribute in node.attr.values():
+            names += [attribute.func.name, *(function.name for function in attribute.list.func)]
+        for name in names:
+            if name in uncalled:
+                called.append(uncalled.pop(name))
+                pending += called[-1].node_def
+    return sorted(called, key=lambda function: function.signature.name)
