@@ -13,20 +13,29 @@ A decay is either a float64 scalar, or a tensor with the shape and type of `x`.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Callable, Sequence
 
 from tf_util.graph.backend import Tensor, tf
 from tf_util.nn.conversion import size_of_axis
 
-# The block size at each level. Their product is the stretch of time that one scan step covers.
-_CONSTANT_DECAY_BLOCKS = (16, 16)
-_VARYING_DECAY_BLOCKS = (8, 8, 4)
+# Maps each block's own sum and its whole decay to the sum of everything after that block.
+SumAfter = Callable[[Tensor, Tensor], Tensor]
+
+# Steps in a block, level by level. Their product is the time that one step of the scan covers.
+_STEPPED_BLOCKS = (8, 8, 8)
+_OUTER_MATMUL_BLOCK = 32
+# Of these the one that needs least padding is used: with none, two copies of the data are saved.
+_INNER_MATMUL_BLOCKS = (16, 20, 25, 15, 14, 18)
 
 
 def discounted_sum(x: Tensor, decay: Tensor) -> Tensor:
     """Returns `y[t] = x[t] + decay[t] * y[t + 1]`, where `y` is 0 after the last column."""
-    sizes = _CONSTANT_DECAY_BLOCKS if _is_constant(decay) else _VARYING_DECAY_BLOCKS
-    return _sum_by_blocks(x, decay, sizes)
+    sizes: Sequence[Any] = _STEPPED_BLOCKS
+    if _is_constant(decay):
+        sizes = (_best_fit(size_of_axis(x, 1), _INNER_MATMUL_BLOCKS), _OUTER_MATMUL_BLOCK)
+    result = _sum_by_blocks(x, decay, sizes)
+    result.set_shape(x.shape)
+    return result
 
 
 def windowed_sum(x: Tensor, decay: Tensor, window: int, tail: Tensor) -> Tensor:
@@ -48,71 +57,77 @@ def windowed_sum(x: Tensor, decay: Tensor, window: int, tail: Tensor) -> Tensor:
 
 def shift_left(x: Tensor, steps: int = 1) -> Tensor:
     """Returns `x[:, t + steps]` for each `t`, which is 0 after the last column."""
-    filler = _at_most(size_of_axis(x, 1), steps)
-    return tf.pad(x[:, steps:], [[0, 0], [0, filler]])
+    return tf.concat([x[:, steps:], tf.zeros_like(x[:, :steps])], axis=1)
 
 
-def _sum_by_blocks(x: Tensor, decay: Tensor, sizes: tuple[int, ...]) -> Tensor:
+def _sum_by_blocks(x: Tensor, decay: Tensor, sizes: Sequence[Any]) -> Tensor:
     if not sizes:
         return _sum_by_scan(x, decay)
-    size = sizes[0]
-    batch, time = size_of_axis(x, 0), size_of_axis(x, 1)
-    count = time // size + 1
+    batch, time, size = size_of_axis(x, 0), size_of_axis(x, 1), sizes[0]
+    count = (time + size - 1) // size
+    if len(sizes) == 1:  # A scan refuses to take no steps.
+        count = tf.maximum(count, 1) if tf.is_tensor(count) else max(count, 1)
 
     def to_blocks(rows: Tensor) -> Tensor:
         return tf.reshape(tf.pad(rows, [[0, 0], [0, count * size - time]]), [-1, size])
 
-    def sum_after_each_block(block_sums: Tensor, block_decay: Tensor) -> Tensor:
+    def sum_after(block_sums: Tensor, block_decay: Tensor) -> Tensor:
         if not _is_constant(block_decay):
             block_decay = tf.reshape(block_decay, [batch, count])
         totals = _sum_by_blocks(tf.reshape(block_sums, [batch, count]), block_decay, sizes[1:])
         return tf.reshape(shift_left(totals), [-1])
 
     if _is_constant(decay):
-        blocks = _solve_by_matmul(to_blocks(x), decay, size, sum_after_each_block)
+        blocks = _solve_by_matmul(to_blocks(x), decay, size, sum_after)
     else:
-        blocks = _solve_by_steps(to_blocks(x), to_blocks(decay), size, sum_after_each_block)
+        blocks = _solve_by_steps(to_blocks(x), to_blocks(decay), size, sum_after)
     return tf.reshape(blocks, [batch, count * size])[:, :time]
 
 
-def _solve_by_matmul(blocks: Tensor, decay: Tensor, size: int, sum_after: Any) -> Tensor:
-    lag = tf.range(size + 1.0, dtype=tf.float64)[:, None] - tf.range(size, dtype=tf.float64)
-    weights = tf.cast(tf.matrix_band_part(decay ** tf.abs(lag), -1, 0), blocks.dtype)
-    local = tf.matmul(blocks, weights[:size])
-    after = sum_after(local[:, 0], decay**size)
-    return local + tf.matmul(after[:, None], weights[size:])
+def _solve_by_matmul(blocks: Tensor, decay: Tensor, size: Any, sum_after: SumAfter) -> Tensor:
+    """Solves `[blocks, size]` with one decay, whose powers make a triangular matrix."""
+    steps = tf.range(size + 1)
+    powers = decay ** tf.cast(steps, tf.float64)
+    lags = tf.abs(steps[:, None] - steps[:-1])
+    weights = tf.matrix_band_part(tf.gather(tf.cast(powers, blocks.dtype), lags), -1, 0)
+    local = tf.matmul(blocks, weights[:-1])
+    after = sum_after(local[:, 0], powers[-1])
+    return local + tf.matmul(after[:, None], weights[-1:])
 
 
-def _solve_by_steps(blocks: Tensor, decay: Tensor, size: int, sum_after: Any) -> Tensor:
+def _solve_by_steps(blocks: Tensor, decay: Tensor, size: int, sum_after: SumAfter) -> Tensor:
+    """Solves `[blocks, size]` with a decay for each step, by an unrolled loop over the steps."""
     decay = tf.transpose(decay)
     steps = list(zip(tf.unstack(tf.transpose(blocks), size), tf.unstack(decay, size)))
 
-    def run(total: Tensor, steps: Any) -> list[Tensor]:
+    def run_backwards(steps: list[tuple[Tensor, Tensor]], total: Tensor) -> list[Tensor]:
         totals = []
         for x, factor in reversed(steps):
             total = x + factor * total
             totals.append(total)
         return totals[::-1]
 
-    after = sum_after(run(steps[-1][0], steps[:-1])[0], tf.reduce_prod(decay, axis=0))
-    return tf.transpose(tf.stack(run(after, steps)))
+    block_sums = run_backwards(steps[:-1], steps[-1][0])[0]
+    after = sum_after(block_sums, tf.reduce_prod(decay, axis=0))
+    return tf.transpose(tf.stack(run_backwards(steps, after)))
 
 
 def _sum_by_scan(x: Tensor, decay: Tensor) -> Tensor:
-    decay = tf.broadcast_to(tf.cast(decay, x.dtype), tf.shape(x))
-    totals = tf.scan(
-        lambda total, step: step[0] + step[1] * total,
-        (tf.transpose(x), tf.transpose(decay)),
-        initializer=tf.zeros_like(x[:, 0]),
-        back_prop=False,
-        reverse=True,
-    )
-    return tf.transpose(totals)
+    factor = tf.cast(decay, x.dtype)
+    if _is_constant(decay):
+        steps, step = tf.transpose(x), lambda total, x: x + factor * total
+    else:
+        steps = (tf.transpose(x), tf.transpose(factor))
+        step = lambda total, pair: pair[0] + pair[1] * total  # noqa: E731
+    return tf.transpose(tf.scan(step, steps, tf.zeros_like(x[:, 0]), reverse=True))
+
+
+def _best_fit(time: Any, sizes: Sequence[int]) -> Any:
+    """Returns the block size that leaves the least padding after `time` steps."""
+    if tf.is_tensor(time):
+        return tf.gather(sizes, tf.argmin(-time % tf.constant(sizes)))
+    return min(sizes, key=lambda size: -time % size)
 
 
 def _is_constant(decay: Tensor) -> bool:
     return decay.shape.rank == 0
-
-
-def _at_most(size: int | Tensor, limit: int) -> int | Tensor:
-    return tf.minimum(size, limit) if tf.is_tensor(size) else min(size, limit)

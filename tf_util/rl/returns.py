@@ -150,9 +150,9 @@ def generalized_advantage(
             truncated=as_type(truncated, tf.bool),
         )
         rate, trace = _rate(discount, "discount", reward), _rate(gae_lambda, "gae_lambda", reward)
-        delta = reward + _times(rate, _zero_unless(~terminated, next_value)) - value
-        continues = tf.cast(~(terminated | truncated), reward.dtype)
-        decay = _times(_product(rate, trace), continues)
+        alive = 1 - tf.cast(terminated, reward.dtype)
+        delta = _times(rate, _masked(next_value, alive)) + reward - value
+        decay = _times(_product(rate, trace), (1 - tf.cast(truncated, reward.dtype)) * alive)
         return _checked(discounted_sum(delta, decay), "advantage")
 
 
@@ -166,8 +166,10 @@ def _without_padding(length: Tensor, **sequences: Tensor) -> list[Tensor]:
             f"`length` has shape {static_shape(length)} and `reward` {static_shape(tensors[0])}. "
             "Give one length for each row."
         )
-    in_episode = tf.range(size_of_axis(tensors[0], 1)) < length[:, None]
-    return [_zero_unless(in_episode, tensor) for tensor in tensors]
+    (batch, time), dtype = (size_of_axis(tensors[0], axis) for axis in (0, 1)), tensors[0].dtype
+    steps_left = tf.reshape(length, [batch, 1]) - tf.range(time)
+    in_episode = tf.cast(tf.minimum(tf.nn.relu(steps_left), 1), dtype)
+    return [_masked(tensor, in_episode) for tensor in tensors]
 
 
 def _same_shape(**sequences: Tensor) -> list[Tensor]:
@@ -181,7 +183,14 @@ def _same_shape(**sequences: Tensor) -> list[Tensor]:
                 f"`reward`, {shape.as_list()}."
             )
         shape = shape.merge_with(tensor.shape)
-    return [tf.ensure_shape(tensor, shape) for tensor in sequences.values()]
+    tensors, checks = list(sequences.values()), []
+    if len(tensors) > 1 and not all(tensor.shape.is_fully_defined() for tensor in tensors):
+        shapes = tf.stack([tf.shape(tensor) for tensor in tensors])
+        message = f"{', '.join(sequences)} must have one shape, but have"
+        is_same = tf.reduce_all(tf.equal(shapes, shapes[0]))
+        checks.append(tf.Assert(is_same, [message, shapes], summarize=2 * len(tensors)))
+    with tf.control_dependencies(checks):
+        return [tf.ensure_shape(tensor, shape) for tensor in tensors]
 
 
 def _rate(rate: float | Tensor, argument: str, like: Tensor) -> Tensor:
@@ -207,11 +216,14 @@ def _times(rate: Tensor, x: Tensor) -> Tensor:
     return tf.cast(rate, x.dtype) * x
 
 
-def _zero_unless(keep: Tensor, x: Tensor) -> Tensor:
-    # A product with the mask would let NaN through.
-    return tf.where(keep, x, tf.zeros_like(x))
+def _masked(x: Tensor, mask: Tensor) -> Tensor:
+    """Returns `x * mask`, which is 0 where `mask` is, even if `x` is NaN there."""
+    return tf.math.multiply_no_nan(x, mask)
 
 
 def _checked(result: Tensor, what: str) -> Tensor:
     message = f"The {what} is not finite; check the rewards and values"
-    return tf.stop_gradient(tf.check_numerics(result, message))
+    # NaN and infinity survive a sum, and summing is several times quicker than checking each.
+    total = tf.reduce_sum(tf.cast(result, tf.float32) if result.dtype.size < 4 else result)
+    with tf.control_dependencies([tf.check_numerics(total, message)]):
+        return tf.stop_gradient(tf.identity(result))

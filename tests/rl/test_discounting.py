@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from tf_util.graph.backend import tf
+from tf_util.rl.discounting import discounted_sum
+
+
+def loop(x, decay):
+    decay, result, total = np.broadcast_to(decay, x.shape), np.zeros(x.shape), 0
+    for t in reversed(range(x.shape[1])):
+        total = result[:, t] = x[:, t] + decay[:, t] * total
+    return result
+
+
+@pytest.mark.parametrize("varying", [False, True])
+def test_lengths_around_every_block_boundary(sess, varying):
+    x, decay = tf.placeholder(tf.float64, [None, None]), tf.placeholder(tf.float64, [None, None])
+    result = discounted_sum(x, decay if varying else tf.constant(0.999, tf.float64))
+    random = np.random.RandomState(0)
+    for time in sorted({2**power + offset for power in range(12) for offset in (-1, 0, 1)}):
+        data = random.randn(2, time)
+        decays = random.uniform(0.99, 1, data.shape) if varying else np.full(data.shape, 0.999)
+        actual = sess.run(result, {x: data, decay: decays})
+        np.testing.assert_allclose(actual, loop(data, decays), atol=1e-10)
+
+
+@pytest.mark.parametrize("varying", [False, True])
+@pytest.mark.parametrize("rate", [0, 2**-7, 1 - 2**-10, 1])
+def test_100_000_steps_are_accurate_in_float32(sess, rate, varying):
+    data = np.random.RandomState(0).uniform(0.5, 1.5, (1, 100_000)).astype(np.float32)
+    x = tf.placeholder(tf.float32, data.shape)
+    decay = tf.fill(data.shape, float(rate)) if varying else tf.constant(rate, tf.float64)
+    expected = np.array([*_running_totals(data[0, ::-1].tolist(), rate)])[None, ::-1]
+    np.testing.assert_allclose(discounted_sum(x, decay).eval({x: data}), expected, rtol=1e-5)
+
+
+def _running_totals(values, rate):
+    total = 0
+    for value in values:
+        total = value + rate * total
+        yield total
+
+
+def test_the_graph_holds_one_scan_and_does_not_grow_with_time():
+    def op_types(time):
+        with tf.Graph().as_default() as graph:
+            discounted_sum(tf.placeholder(tf.float32, [4, time]), tf.constant(0.9, tf.float64))
+            return [op.type for op in graph.get_operations()]
+
+    short, long = op_types(10_001), op_types(1_000_001)
+    assert len(short) == len(long)
+    assert sum(op in ("While", "StatelessWhile", "LoopCond") for op in long) == 1
