@@ -1,0 +1,1 @@
+"""TensorFlow 1.x, as the program sees it."""

@@ -1,0 +1,64 @@
+"""Puts the real TensorFlow into its 1.x mode, right after it has loaded."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import numbers
+import types
+import warnings
+from typing import Any
+
+from tf_util.graph.versions import refuse_broken_stack
+from tf_util.legacy import hooks
+
+
+def patch(tensorflow: Any, run_cache: bool) -> None:
+    """Turns V2 behaviour off, and mends the libraries that carry the old layers on."""
+    refuse_broken_stack(tensorflow.__version__, importlib.import_module("numpy").__version__)
+    if run_cache:
+        _cache_runs_from_first_session(tensorflow.compat.v1.Session)
+    if tensorflow.__version__.startswith("1."):
+        return
+    # Advice to port the program is of no use to someone who runs it unedited.
+    deprecation = importlib.import_module("tensorflow.python.util.deprecation")
+    deprecation._PRINT_DEPRECATION_WARNINGS = False
+    warnings.filterwarnings("ignore", r"`(tf\.(layers|nn)|layer)\.[\w.]+` (is|will be) ")
+    warnings.filterwarnings("ignore", "The `lr` argument is deprecated")
+    tensorflow.compat.v1.disable_v2_behavior()
+    hooks.after_import("tf_keras", _restore_keras_methods)
+    hooks.after_import("tf_slim.layers.layers", _mend_slim)
+
+
+def _cache_runs_from_first_session(session_class: type) -> None:
+    """Waits for a session, as it may be tf_util itself, half loaded, that imports TensorFlow."""
+    base: Any = session_class.__base__
+    construct = base.__init__
+
+    @functools.wraps(construct)
+    def construct_first(self: Any, *args: Any, **kwargs: Any) -> None:
+        base.__init__ = construct
+        importlib.import_module("tf_util.legacy.run_cache").install()
+        base.__init__(self, *args, **kwargs)
+
+    base.__init__ = construct_first
+
+
+def _restore_keras_methods(keras: Any) -> None:
+    def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
+        scores = model.predict(x, batch_size=batch_size, verbose=verbose)
+        return scores.argmax(axis=-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
+
+    keras.Sequential.predict_classes = predict_classes
+    keras.Sequential.predict_proba = lambda model, *args, **kwargs: model.predict(*args, **kwargs)
+    layer_v1 = importlib.import_module("tf_keras.src.engine.base_layer_v1").Layer
+    layer_v1.apply = lambda layer, *args, **kwargs: layer(*args, **kwargs)
+
+
+def _mend_slim(layers: Any) -> None:
+    # TensorFlow's own path to batch normalization leads to a module that tf-keras has moved.
+    layers.normalization_layers = importlib.import_module(
+        "tf_keras.src.legacy_tf_layers.normalization"
+    )
+    # Sizes such as `np.prod(shape)` are NumPy integers.
+    layers.six = types.SimpleNamespace(**{**vars(layers.six), "integer_types": (numbers.Integral,)})

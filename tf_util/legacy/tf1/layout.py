@@ -1,0 +1,256 @@
+"""Where each name of TensorFlow 1.x lives today.
+
+A target is a dotted path among the real modules or, after `~`, among the views.
+"""
+
+from __future__ import annotations
+
+import functools
+from typing import NamedTuple
+
+
+class Constant(NamedTuple):
+    """A target that is the value itself."""
+
+    value: object
+
+
+_V1 = "tensorflow.compat.v1"
+_PYTHON = "tensorflow.python"
+_CONTRIB = "tensorflow.contrib"
+_KERAS = "tf_keras.api._v1.keras"
+_OURS = "tf_util.legacy.tf1"
+_VERSION = Constant("1.15.5")
+
+
+def _same(module: str, names: str, source: str) -> dict[str, str]:
+    """Names that another module has under the same spelling."""
+    return {f"{module}.{name}": f"{source}.{name}" for name in names.split()}
+
+
+def _all(module: str, names: str, target: str) -> dict[str, str]:
+    """Names that all stand for one thing."""
+    return {f"{module}.{name}": target for name in names.split()}
+
+
+def _renamed(module: str, source: str, **new_names: str) -> dict[str, str]:
+    return {f"{module}.{old}": f"{source}.{new}" for old, new in new_names.items()}
+
+
+# Each module's sources, in order.
+MODULES: dict[str, tuple[str, ...]] = {
+    "tensorflow": (_V1,),
+    "tensorflow.keras": (_KERAS, "tf_keras.src"),
+    "tensorflow.layers": (f"{_KERAS}.__internal__.legacy.layers",),
+    "tensorflow.nn.rnn_cell": (f"{_KERAS}.__internal__.legacy.rnn_cell",),
+    "keras": (_KERAS, "tf_keras.src"),
+    _CONTRIB: (),
+    f"{_CONTRIB}.data": (f"{_V1}.data.experimental", f"{_V1}.data"),
+    f"{_CONTRIB}.distributions": ("tensorflow_probability.distributions",),
+    f"{_CONTRIB}.framework": ("tf_slim.ops.variables",),
+    f"{_CONTRIB}.layers": ("tf_slim.layers",),
+    f"{_CONTRIB}.losses": ("tf_slim.losses",),
+    f"{_CONTRIB}.metrics": ("tf_slim.metrics",),
+    f"{_CONTRIB}.rnn": ("~tensorflow.nn.rnn_cell",),
+    f"{_CONTRIB}.slim": ("tf_slim",),
+    f"{_CONTRIB}.training": (),
+    _PYTHON: (_PYTHON,),
+    f"{_PYTHON}.framework.ops": (f"{_PYTHON}.framework.ops", "~tensorflow"),
+    f"{_PYTHON}.ops.array_ops": (f"{_PYTHON}.ops.array_ops", "~tensorflow"),
+    f"{_PYTHON}.ops.control_flow_ops": (f"{_PYTHON}.ops.control_flow_ops", "~tensorflow"),
+    f"{_PYTHON}.ops.functional_ops": (f"{_PYTHON}.ops.functional_ops", "~tensorflow"),
+    f"{_PYTHON}.ops.math_ops": (f"{_PYTHON}.ops.math_ops", "~tensorflow"),
+    f"{_PYTHON}.ops.rnn_cell_impl": (f"~{_CONTRIB}.rnn", f"{_PYTHON}.ops.rnn_cell_impl"),
+    f"{_PYTHON}.training.saver": (f"{_PYTHON}.training.saver", "~tensorflow.train"),
+}
+
+NAMES: dict[str, str | Constant] = {
+    "tensorflow.__version__": _VERSION,
+    "tensorflow.VERSION": _VERSION,
+    "tensorflow.version.VERSION": _VERSION,
+    "tensorflow.keras.__version__": Constant("2.2.4-tf"),
+    "keras.__version__": Constant("2.2.4"),
+    **_same("tensorflow", "__file__ __path__ __git_version__ core tools", "tensorflow"),
+    "tensorflow.compat.v1": "~tensorflow",
+    "tensorflow.compat.v2": "tensorflow.compat.v2",
+    # Old code tests `type(x) is tf.Tensor`, and graph tensors are now of a subclass.
+    "tensorflow.Tensor": f"{_OURS}.eager.GraphTensor",
+    "tensorflow.enable_eager_execution": f"{_OURS}.eager.enable_eager_execution",
+    "tensorflow.distributions.kl_divergence": f"{_OURS}.divergence.kl_divergence",
+    "tensorflow.config.experimental_list_devices": f"{_OURS}.internals.list_devices",
+    # Spellings from before 1.0.
+    **_renamed(
+        "tensorflow",
+        _V1,
+        batch_matrix_diag="matrix_diag",
+        complex_abs="abs",
+        concat_v2="concat",
+        inv="reciprocal",
+        list_diff="setdiff1d",
+        merge_all_summaries="summary.merge_all",
+        merge_summary="summary.merge",
+        mul="multiply",
+        neg="negative",
+        pack="stack",
+        select="where",
+        sub="subtract",
+        unpack="unstack",
+    ),
+    **_same(
+        "tensorflow",
+        "batch_matmul concat histogram_summary image_summary scalar_summary split",
+        f"{_OURS}.early",
+    ),
+    **_same(
+        "tensorflow.nn",
+        """sigmoid_cross_entropy_with_logits softmax_cross_entropy_with_logits
+        sparse_softmax_cross_entropy_with_logits""",
+        f"{_OURS}.early",
+    ),
+    **_renamed(
+        "tensorflow.nn", f"{_V1}.nn", rnn="static_rnn", bidirectional_rnn="static_bidirectional_rnn"
+    ),
+    "tensorflow.train.SummaryWriter": f"{_V1}.summary.FileWriter",
+    # tf.contrib.distributions
+    **_same(
+        f"{_CONTRIB}.distributions",
+        """Bernoulli Categorical MultivariateNormalDiag MultivariateNormalDiagWithSoftplusScale
+        NormalWithSoftplusScale OneHotCategorical""",
+        f"{_OURS}.contrib.distributions",
+    ),
+    **_all(f"{_CONTRIB}.distributions", "kl kl_divergence", f"{_OURS}.divergence.kl_divergence"),
+    **_same(
+        f"{_CONTRIB}.distributions",
+        "fill_triangular fill_triangular_inverse reduce_weighted_logsumexp softplus_inverse",
+        "tensorflow_probability.math",
+    ),
+    **_same(
+        f"{_CONTRIB}.distributions", "auto_correlation percentile", "tensorflow_probability.stats"
+    ),
+    f"{_CONTRIB}.distributions.bijectors": "tensorflow_probability.bijectors",
+    # tf.contrib.framework
+    **_same(
+        f"{_CONTRIB}.framework",
+        "add_arg_scope arg_scope arg_scoped_arguments current_arg_scope has_arg_scope",
+        "tf_slim.arg_scope_lib",
+    ),
+    **_same(
+        f"{_CONTRIB}.framework",
+        """CriticalSection TensorSpec argsort assert_same_float_dtype assert_scalar
+        convert_to_tensor_or_sparse_tensor is_tensor sort""",
+        _V1,
+    ),
+    **_same(
+        f"{_CONTRIB}.framework",
+        "init_from_checkpoint list_variables load_checkpoint load_variable",
+        f"{_V1}.train",
+    ),
+    **_same(
+        f"{_CONTRIB}.framework",
+        "get_name_scope prepend_name_scope strip_name_scope",
+        f"{_PYTHON}.framework.ops",
+    ),
+    **_same(
+        f"{_CONTRIB}.framework",
+        "smart_case smart_cond smart_constant_value",
+        f"{_PYTHON}.framework.smart_cond",
+    ),
+    **_same(
+        f"{_CONTRIB}.framework",
+        "deprecated deprecated_arg_values deprecated_args",
+        f"{_PYTHON}.util.deprecation",
+    ),
+    f"{_CONTRIB}.framework.nest": f"{_PYTHON}.util.nest",
+    f"{_CONTRIB}.framework.python.ops": "tf_slim.ops",
+    # tf.contrib.layers and slim
+    **_same(f"{_CONTRIB}.layers.python", "layers", "tf_slim"),
+    **_same(f"{_CONTRIB}.slim.python", "slim", f"~{_CONTRIB}"),
+    # tf.contrib.rnn
+    **_same(
+        f"{_CONTRIB}.rnn",
+        "GRUBlockCell GRUBlockCellV2 LSTMBlockCell LayerNormBasicLSTMCell LayerRNNCell",
+        f"{_OURS}.contrib.cells",
+    ),
+    **_same(
+        f"{_CONTRIB}.rnn",
+        """InputProjectionWrapper OutputProjectionWrapper stack_bidirectional_dynamic_rnn
+        stack_bidirectional_rnn""",
+        f"{_OURS}.contrib.rnn",
+    ),
+    f"{_CONTRIB}.rnn._linear": f"{_OURS}.contrib.cells.linear",
+    **_same(
+        f"{_CONTRIB}.rnn", "static_bidirectional_rnn static_rnn static_state_saving_rnn", f"{_V1}.nn"
+    ),
+    **_all(f"{_CONTRIB}.rnn", "core_rnn_cell", f"~{_CONTRIB}.rnn"),
+    **_all(
+        f"{_CONTRIB}.rnn.python.ops",
+        "core_rnn core_rnn_cell core_rnn_cell_impl gru_ops lstm_ops rnn rnn_cell",
+        f"~{_CONTRIB}.rnn",
+    ),
+    # The rest of tf.contrib
+    f"{_CONTRIB}.keras": "~tensorflow.keras",
+    f"{_CONTRIB}.staging.StagingArea": f"{_PYTHON}.ops.data_flow_ops.StagingArea",
+    f"{_CONTRIB}.tensorboard.plugins.projector": "tensorboard.plugins.projector",
+    f"{_CONTRIB}.training.HParams": f"{_OURS}.hparams.HParams",
+    f"{_CONTRIB}.training.python.training.hparam": f"{_OURS}.hparams",
+    **_same(
+        f"{_CONTRIB}.training",
+        """add_gradients_summaries clip_gradient_norms clip_gradient_norms_fn create_train_op
+        multiply_gradients train""",
+        "tf_slim.training.training",
+    ),
+    **_same(
+        f"{_CONTRIB}.training",
+        """StopAfterNEvalsHook SummaryAtEndHook checkpoints_iterator evaluate_once
+        evaluate_repeatedly get_or_create_eval_step wait_for_new_checkpoint""",
+        "tf_slim.training.evaluation",
+    ),
+    # Private paths
+    f"{_PYTHON}.keras": "~tensorflow.keras",
+    **_same(
+        f"{_PYTHON}.layers",
+        "base convolutional core normalization pooling",
+        "tf_keras.src.legacy_tf_layers",
+    ),
+    f"{_PYTHON}.layers.layers": "~tensorflow.layers",
+    f"{_PYTHON}.ops.rnn_cell": f"~{_PYTHON}.ops.rnn_cell_impl",
+    f"{_PYTHON}.pywrap_tensorflow.EventsWriter": f"{_OURS}.internals.EventsWriter",
+    f"{_PYTHON}.pywrap_tensorflow.NewCheckpointReader": f"{_V1}.train.NewCheckpointReader",
+    f"{_PYTHON}.debug.LocalCLIDebugWrapperSession": (
+        f"{_PYTHON}.debug.wrappers.local_cli_wrapper.LocalCLIDebugWrapperSession"
+    ),
+    f"{_PYTHON}.debug.has_inf_or_nan": f"{_PYTHON}.debug.lib.debug_data.has_inf_or_nan",
+    f"{_PYTHON}.training.checkpointable": f"{_PYTHON}.trackable",
+    f"{_PYTHON}.training.tracking": f"{_PYTHON}.trackable",
+}
+
+# Keras 2.2 had these modules, both as a package of its own and inside TensorFlow.
+for _keras in ("keras", "tensorflow.keras"):
+    NAMES.update(
+        {
+            **_all(
+                f"{_keras}.layers",
+                "advanced_activations convolutional core embeddings merge noise normalization "
+                "pooling recurrent wrappers",
+                f"~{_keras}.layers",
+            ),
+            **_all(f"{_keras}.utils", "np_utils vis_utils", f"~{_keras}.utils"),
+            f"{_keras}.backend.tensorflow_backend": f"~{_keras}.backend",
+            f"{_keras}.engine.topology": f"~{_keras}.layers",
+        }
+    )
+
+
+def members(path: str) -> frozenset[str]:
+    """The names that these tables put directly inside a module."""
+    return frozenset(_children().get(path, ()))
+
+
+@functools.lru_cache(maxsize=None)
+def _children() -> dict[str, set[str]]:
+    children: dict[str, set[str]] = {}
+    for path in (*MODULES, *NAMES):
+        while "." in path:
+            path, _, name = path.rpartition(".")
+            children.setdefault(path, set()).add(name)
+    return children
