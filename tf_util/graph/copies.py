@@ -94,6 +94,8 @@ def _updates(graph: Graph, target: Any, source: Any) -> _Updates:
 
 
 def _identify(thing: Any) -> Any:
+    if isinstance(thing, str):
+        return thing
     if isinstance(thing, (list, tuple)):
         return tuple(map(id, thing))
     return scope_path(thing) if is_scope(thing) else None

@@ -45,6 +45,8 @@ class Feeds:
 
     def _to_array(self, index: int, value: Any) -> np.ndarray:
         dtype = self._dtypes[index]
+        if type(value) is float and dtype.kind == "f":  # Rates and epsilons, which cannot fail.
+            return np.asarray(value, dtype)
         is_handle = hasattr(value, "to_numpy_array")
         if is_handle or isinstance(value, tf.Tensor):
             raise UnsupportedError

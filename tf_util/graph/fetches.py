@@ -54,6 +54,8 @@ class Fetches:
             return lambda values: kind(zip(keys, pack_values(values)))
         if kind is list:
             parts = [self._packer(item) for item in fetch]
+            if len(parts) == 1:  # The commonest case, and a comprehension is a further call.
+                return lambda values: [parts[0](values)]
             return lambda values: [part(values) for part in parts]
         if kind is tuple or (isinstance(fetch, tuple) and hasattr(fetch, "_fields")):
             pack_items = self._packer(list(fetch))

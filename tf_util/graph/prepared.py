@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import weakref
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 
 from tf_util.graph.backend import Session, tf
 from tf_util.graph.feeds import Feeds
 from tf_util.graph.fetches import Fetches, UnsupportedError
-from tf_util.graph.native import NativeSession, open_native
+from tf_util.graph.native import open_native
 from tf_util.graph.routes import MOST_COPIED_BYTES, Routes
 from tf_util.graph.state import cached_on
 
@@ -30,13 +30,13 @@ class PreparedCall:
         self._fetches = fetches
         self._feeds = list(feeds)
         self._adjust = adjust
+        self._latest_plan: Callable[[], _Plan | None] = lambda: None
 
     def __call__(self, sess: Session, values: Sequence[Any] = (), run_keywords: Any = None) -> Any:
         """Runs in `sess`, with one value for each feed. `run_keywords` go to `Session.run`."""
-        plans: Any = cached_on(sess, "plans", weakref.WeakKeyDictionary)
-        plan = plans.get(self)
-        if plan is None:
-            plan = plans[self] = _Plan(sess, self._fetches, self._feeds, self._adjust)
+        plan = self._latest_plan()
+        if plan is None or plan.sess is not sess:
+            plan = self._plan_in(sess)
         route = None
         if plan.feeds is not None:
             try:
@@ -44,16 +44,19 @@ class PreparedCall:
             except UnsupportedError:
                 pass
             else:
-                if plan.native is not None and plan.native.is_open() and not run_keywords:
+                if plan.routes is not None and not run_keywords:
                     route = plan.routes[scale]
         if route is None:
-            feed_dict = dict(zip(self._feeds, values))
-            return self.run_plainly(sess, self._fetches, feed_dict, **(run_keywords or {}))
+            return self._decline(sess, values, run_keywords)
 
         try:
             results = route(*values)
         except tf.errors.OpError as error:
-            plan.native.raise_explained(error)
+            if plan.native.is_open():
+                plan.native.raise_explained(error)
+            results = None
+        if results is None:  # `Session.run` has its own error for a closed session.
+            return self._decline(sess, values, run_keywords)
         copied_bytes = 0
         for index, result in enumerate(results):
             # Writing into a borrowed array would change the variable or constant behind it.
@@ -68,19 +71,33 @@ class PreparedCall:
         """Runs what the fast path has declined."""
         return sess.run(fetches, feed_dict, **keywords)
 
+    def _decline(self, sess: Session, values: Sequence[Any], run_keywords: Any) -> Any:
+        feed_dict = dict(zip(self._feeds, values))
+        return self.run_plainly(sess, self._fetches, feed_dict, **(run_keywords or {}))
+
+    def _plan_in(self, sess: Session) -> _Plan:
+        plans: Any = cached_on(sess, "plans", weakref.WeakKeyDictionary)
+        plan = plans.get(self)
+        if plan is None:
+            plan = plans[self] = _Plan(sess, self._fetches, self._feeds, self._adjust)
+        self._latest_plan = weakref.ref(plan)
+        return plan
+
 
 class _Plan:
     """What one call needs in one session. The session holds it for as long as the call lives."""
 
     def __init__(self, sess: Session, fetches: Any, feeds: Sequence[Any], adjust: bool) -> None:
+        self.sess = sess
         self.feeds: Feeds | None = None
-        self.native: NativeSession | None = None
+        self.routes: Any = None
         try:
             self.feeds = Feeds(sess.graph, feeds, adjust)
             parts = Fetches(sess.graph, fetches, self.feeds.tensors)
         except UnsupportedError:
             return
-        self.native = open_native(sess)
-        if self.native is not None:
+        native = open_native(sess)
+        if native is not None:
+            self.native = native
             self.pack = parts.pack
-            self.routes = Routes(self.native, self.feeds, parts)
+            self.routes = Routes(native, self.feeds, parts)

@@ -18,7 +18,11 @@ MOST_COPIED_BYTES = 1 << 20
 
 _TRIAL_CALLS = 9
 _HEAVY_SECONDS = 0.01
-_PYTHON_OPS = ("PyFunc", "PyFuncStateless", "EagerPyFunc")
+_PYTHON_OPS = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}
+_MOVING_OPS = {
+    *("VariableV2", "VarHandleOp", "ReadVariableOp", "Assign", "AssignVariableOp"),
+    *("Const", "Identity", "NoOp", "Reshape", "ConcatV2", "SplitV"),
+}
 
 
 class Routes(dict):
@@ -35,10 +39,10 @@ class Routes(dict):
         self._feeds = feeds
         self._fetches = fetches
         self._callables: dict[bool, Route] = {}
+        op_types = {op.type for op in fetches.needed_ops()}
         # A timeout cannot stop the calling thread, and a py_func there would swallow Ctrl-C.
-        self._needs_pool = native.has_timeout or any(
-            op.type in _PYTHON_OPS for op in fetches.needed_ops()
-        )
+        self._needs_pool = native.has_timeout or bool(op_types & _PYTHON_OPS)
+        self._does_arithmetic = bool(op_types - _MOVING_OPS)
         known_bytes = sum((t.shape.num_elements() or 0) * t.dtype.size for t in fetches.tensors)
         has_work = bool(fetches.tensors or fetches.targets)
         self._is_worthwhile = has_work and known_bytes <= MOST_COPIED_BYTES
@@ -58,7 +62,7 @@ class Routes(dict):
             call = self._native.make_callable(
                 self._feeds.tensors, self._fetches.tensors, self._fetches.targets, on_calling_thread
             )
-            if call is not None and on_calling_thread:
+            if call is not None and on_calling_thread and self._does_arithmetic:
                 call = flushing_denormals(call)
             self._callables[on_calling_thread] = call
         return self._callables[on_calling_thread]

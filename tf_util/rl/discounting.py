@@ -25,7 +25,7 @@ SumAfter = Callable[[Tensor, Tensor], Tensor]
 _STEPPED_BLOCKS = (8, 8, 8)
 _OUTER_MATMUL_BLOCK = 32
 # Of these the one that needs least padding is used: with none, two copies of the data are saved.
-_INNER_MATMUL_BLOCKS = (16, 20, 25, 15, 14, 18)
+_INNER_MATMUL_BLOCKS = (32, 40, 25, 30, 28, 16)
 
 
 def discounted_sum(x: Tensor, decay: Tensor) -> Tensor:
@@ -90,9 +90,8 @@ def _solve_by_matmul(blocks: Tensor, decay: Tensor, size: Any, sum_after: SumAft
     powers = decay ** tf.cast(steps, tf.float64)
     lags = tf.abs(steps[:, None] - steps[:-1])
     weights = tf.matrix_band_part(tf.gather(tf.cast(powers, blocks.dtype), lags), -1, 0)
-    local = tf.matmul(blocks, weights[:-1])
-    after = sum_after(local[:, 0], powers[-1])
-    return local + tf.matmul(after[:, None], weights[-1:])
+    after = sum_after(tf.matmul(blocks, weights[:-1, :1]), powers[-1])
+    return tf.matmul(tf.concat([blocks, after[:, None]], axis=1), weights)
 
 
 def _solve_by_steps(blocks: Tensor, decay: Tensor, size: int, sum_after: SumAfter) -> Tensor:
