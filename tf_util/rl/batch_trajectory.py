@@ -40,6 +40,12 @@ class BatchTrajectory:
         self._trajectories = trajectories or [Trajectory() for _ in range(self.batch_size)]
         self._completed_trajectories = completed_trajectories or []
 
+    def __str__(self) -> str:
+        lines = [f"Trajectory {index} = {item}\n" for index, item in enumerate(self._trajectories)]
+        for index, item in enumerate(self._completed_trajectories):
+            lines.append(f"Completed Trajectory {index} = {item}\n")
+        return f"BatchTrajectory[{''.join(lines)}]"
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_count("batch_size", state["batch_size"])
         for items in (state["_trajectories"], state["_completed_trajectories"]):
@@ -125,14 +131,11 @@ class BatchTrajectory:
                 self._complete(slot)
 
     def truncate_trajectories(self, indices: Iterable[int], num_to_keep: int = 1) -> None:
-        """Completes the episodes in these slots, and goes on from their last `num_to_keep` steps."""
+        """Completes the episodes in these slots, and goes on from what `truncate` keeps of them."""
         slots = self._slots(indices)
         self._require_active(slots)
         for slot in slots:
-            rest = Trajectory(self._trajectories[slot].time_steps)
-            rest.truncate(num_to_keep)
-            self._complete(slot)
-            self._trajectories[slot] = rest
+            self._completed_trajectories.append(self._trajectories[slot].truncate(num_to_keep))
 
     def complete_all_trajectories(self) -> None:
         """Completes every episode that is under way."""

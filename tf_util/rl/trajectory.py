@@ -74,9 +74,15 @@ class Trajectory:
         """Changes fields of the last step, as when its action becomes known."""
         self._time_steps[-1] = self.last_time_step.replace(**fields)
 
-    def truncate(self, num_to_keep: int = 1) -> None:
-        """Drops all but the last `num_to_keep` steps."""
-        self._time_steps = self._last(check_count("num_to_keep", num_to_keep))
+    def truncate(self, num_to_keep: int = 1) -> Trajectory:
+        """Keeps only the last `num_to_keep` steps, and returns a trajectory of all that it had.
+
+        The rewards of the steps kept become 0, so that none counts in both.
+        """
+        kept = self._last(check_count("num_to_keep", num_to_keep))
+        whole = Trajectory(list(self._time_steps))
+        self._time_steps = [step.replace(raw_reward=0, processed_reward=0) for step in kept]
+        return whole
 
     def last_n_observations_np(self, n: int | None = None) -> np.ndarray:
         """Returns the last `n` observations, or all of them, as `[min(n, T), ...]`."""

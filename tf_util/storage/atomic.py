@@ -6,11 +6,13 @@ import contextlib
 import os
 import shutil
 import uuid
+import zlib
 from typing import BinaryIO, Iterator
 
 from tf_util.storage import files
 from tf_util.storage.errors import StorageError
 from tf_util.storage.files import PathLike
+from tf_util.storage.locks import locked_folder, locked_new_file
 
 _PARTIAL_FILE = ".tf_util-partial-"
 _STAGING_FOLDER = ".tf_util-staging-"
@@ -40,15 +42,11 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     target = os.path.realpath(path) if local else path
     if not os.path.basename(path) or (os.path.exists(target) and not os.path.isfile(target)):
         raise StorageError(f"Cannot write {path!r}: it is a folder or a device. Name a file.")
-    folder = os.path.dirname(target)
-    partial = os.path.join(folder, _PARTIAL_FILE + uuid.uuid4().hex)
-    with files.file_errors("write", path):
-        files.make_folder(folder)
+    with files.file_errors("write", path), _partial_file(target) as (partial, file):
         try:
-            with (open if local else files.gfile().GFile)(partial, "wb") as file:
-                if os.path.exists(target):
-                    with contextlib.suppress(OSError):  # Not every file system has permissions.
-                        shutil.copymode(target, partial)
+            with file:
+                with contextlib.suppress(OSError):  # There may be no file, or no permissions.
+                    shutil.copymode(target, partial)
                 file.write(b"")  # A GFile creates nothing until the first write.
                 yield file
             files.sync(partial)
@@ -57,7 +55,25 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
             with contextlib.suppress(StorageError):
                 files.remove(partial)
             raise
-        files.sync(folder)
+        files.sync(os.path.dirname(target))
+
+
+@contextlib.contextmanager
+def _partial_file(target: str) -> Iterator[tuple[str, BinaryIO]]:
+    """Opens an empty file beside the target that no other writer is using. Yields its name too.
+
+    The name is the same each time if possible, so a killed writer's file is used up by the next.
+    """
+    folder, name = os.path.split(target)
+    files.make_folder(folder)
+    usual = os.path.join(folder, f"{_PARTIAL_FILE}{zlib.crc32(os.fsencode(name)):08x}")
+    with locked_new_file(usual) as descriptor:
+        if descriptor is not None:
+            os.ftruncate(descriptor, 0)
+            yield usual, os.fdopen(os.dup(descriptor), "wb")
+        else:
+            unique = usual + uuid.uuid4().hex
+            yield unique, (files.gfile().GFile if files.is_url(target) else open)(unique, "wb")
 
 
 @contextlib.contextmanager
@@ -67,7 +83,7 @@ def staging_folder(folder: str) -> Iterator[str]:
     Processes that stage in one local folder take turns, and clear up after any that was killed.
     """
     files.make_folder(folder)
-    with _locked(folder) as alone:
+    with locked_folder(folder) as alone:
         if alone:
             for name in files.list_folder(folder):
                 if name.startswith(_STAGING_FOLDER):
@@ -85,21 +101,3 @@ def _discard(folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
     elif files.is_folder(folder):
         files.gfile().rmtree(folder)
-
-
-@contextlib.contextmanager
-def _locked(folder: str) -> Iterator[bool]:
-    """Locks the folder itself, which leaves no lock file. Yields whether that was possible."""
-    with contextlib.ExitStack() as stack:
-        try:
-            import fcntl
-
-            descriptor = os.open(folder or os.curdir, os.O_RDONLY)
-            stack.callback(os.close, descriptor)
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            # Closing is not enough if another thread has forked meanwhile.
-            stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
-            locked = True
-        except (ImportError, OSError):
-            locked = False
-        yield locked

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import bz2
 import collections
-import gzip
-import io
 import itertools
 import lzma
 import zlib
@@ -20,17 +18,18 @@ MAX_KEY_ITEMS = 1000
 MAX_REPEATED_ITEMS = 10_000_000
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_UNPACKED_RATIO = 100
+MAX_METADATA_BYTES = 4 * 2**20
 
 TRUST_HINT = "If you trust its source, pass trusted=True."
 
 _SCALARS = frozenset([type(None), bool, int, float, complex, str, bytes, bytearray])
 _COLLECTIONS = (list, tuple, set, frozenset, collections.deque)
-_DECOMPRESSORS: dict[bytes, Callable[[bytes, int], bytes]] = {
-    b"\x1f\x8b": lambda data, size: gzip.GzipFile(fileobj=io.BytesIO(data)).read(size),
-    b"BZ": lambda data, size: bz2.BZ2File(io.BytesIO(data)).read(size),
-    b"\xfd7": lambda data, size: lzma.LZMAFile(io.BytesIO(data)).read(size),
-    b"]\x00": lambda data, size: lzma.LZMAFile(io.BytesIO(data)).read(size),
-    b"x": lambda data, size: _inflate(data, size),
+_DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
+    b"x": zlib.decompressobj,
+    b"\x1f\x8b": lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
+    b"BZ": bz2.BZ2Decompressor,
+    b"\xfd7": lambda: lzma.LZMADecompressor(memlimit=MAX_UNPACKED_BYTES),
+    b"]\x00": lambda: lzma.LZMADecompressor(memlimit=MAX_UNPACKED_BYTES),
 }
 
 
@@ -47,21 +46,16 @@ def check_unpacked_size(size: int, limit: int) -> None:
 
 def decompress(data: bytes, trusted: bool) -> bytes:
     """Undoes the compression that joblib applies to `.z`, `.gz`, `.bz2`, `.xz` and `.lzma`."""
-    for magic, read in _DECOMPRESSORS.items():
+    for magic, make_stream in _DECOMPRESSORS.items():
         if data.startswith(magic):
             limit = unpacked_limit(len(data), trusted)
-            data = read(data, -1 if trusted else limit + 1)
+            stream = make_stream()
+            data = stream.decompress(data, limit + 1)
             check_unpacked_size(len(data), limit)
+            if not stream.eof:
+                raise EOFError("the compressed data ends early")
             break
     return data
-
-
-def _inflate(data: bytes, size: int) -> bytes:
-    stream = zlib.decompressobj()
-    unpacked = stream.decompress(data, max(size, 0))
-    if not stream.eof and len(unpacked) != size:
-        raise EOFError("the compressed data ends early")
-    return unpacked
 
 
 def check_structure(value: object, max_items: int) -> None:

@@ -9,7 +9,7 @@ import uuid
 from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Graph, Operation, Tensor, tf
+from tf_util.graph.backend import Graph, Operation, Session, Tensor, tf
 from tf_util.storage import files, subgraphs
 from tf_util.storage.atomic import staging_folder
 from tf_util.storage.checkpoint_files import helper_session
@@ -114,6 +114,8 @@ def write_saved_model(
         meta_graph = tf.train.export_meta_graph()
     body = subgraphs.copy_nodes(nodes, source, _BODY, replaced)
     _refuse_unexportable(body)
+    # A graph that imports this one may have other functions of the same names.
+    subgraphs.rename_functions(body, "_" + uuid.uuid4().hex[:8])
     meta_graph.graph_def.node.extend(body.node)
     meta_graph.graph_def.library.CopyFrom(body.library)
 
@@ -135,6 +137,18 @@ def write_saved_model(
             sess, [tf.saved_model.SERVING], definitions, strip_default_attrs=True, saver=saver
         )
         builder.save()
+
+
+def read_variable_ops(ops: list[Operation], sess: Session) -> list[Any]:
+    """Returns the values of variables through tensors that exist already, to add no op."""
+    return sess.run([_value_tensor(op) for op in ops]) if ops else []
+
+
+def _value_tensor(op: Operation) -> Tensor:
+    if op.type != "VarHandleOp":
+        return op.outputs[0]
+    # Every resource variable of a graph is built with one read of its own, before any other.
+    return op.graph.get_tensor_by_name(op.name + "/Read/ReadVariableOp:0")
 
 
 def _definition(signature: Signature, find: Callable[[Tensor], Tensor]) -> Any:

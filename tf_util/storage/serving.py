@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any, Mapping
 
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Operation, Session, Tensor, tf
+from tf_util.graph.backend import Session, Tensor, tf
 from tf_util.graph.sessions import require_session
-from tf_util.storage import files
+from tf_util.storage import files, saved_models
 from tf_util.storage.files import PathLike
-from tf_util.storage.saved_models import Signature, replacing_export, write_saved_model
+from tf_util.storage.saved_models import Signature
 
 
 def export_saved_model(
@@ -50,8 +50,10 @@ def export_saved_model(
     if len({tensor.name for tensor in signature.inputs.values()}) < len(inputs):
         raise ArgumentError("inputs holds one tensor under two names. Keep one of them.")
     signatures = {tf.saved_model.DEFAULT_SERVING_SIGNATURE_DEF_KEY: signature}
-    with replacing_export(files.as_path(path), overwrite) as folder:
-        write_saved_model(folder, sess.graph, signatures, lambda ops: _read(ops, sess))
+    with saved_models.replacing_export(files.as_path(path), overwrite) as folder:
+        saved_models.write_saved_model(
+            folder, sess.graph, signatures, lambda ops: saved_models.read_variable_ops(ops, sess)
+        )
 
 
 def _tensors(argument: str, named: Any, sess: Session) -> dict[str, Tensor]:
@@ -66,15 +68,3 @@ def _tensors(argument: str, named: Any, sess: Session) -> dict[str, Tensor]:
                 f"{argument}[{key!r}] must be a tensor of the session's graph, not {value!r}."
             ) from None
     return tensors
-
-
-def _read(ops: list[Operation], sess: Session) -> list[Any]:
-    """Returns the values of variables through tensors that exist already, to add no op."""
-    return sess.run([_value_tensor(op) for op in ops]) if ops else []
-
-
-def _value_tensor(op: Operation) -> Tensor:
-    if op.type != "VarHandleOp":
-        return op.outputs[0]
-    # Every resource variable of a graph is built with one read of its own, before any other.
-    return op.graph.get_tensor_by_name(op.name + "/Read/ReadVariableOp:0")

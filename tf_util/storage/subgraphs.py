@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Iterator, Mapping
 
-from tf_util.graph.backend import tf
+from tf_util.graph.backend import Tensor, tf
 
 GraphDef = Any
 NodeDef = Any
@@ -24,7 +24,7 @@ def needed_nodes(graph_def: GraphDef, outputs: Iterable[str], fed: Iterable[str]
     """Returns, in graph order, the nodes that compute the named outputs from the fed tensors."""
     nodes = {node.name: node for node in graph_def.node}
     stops = set(fed)
-    stops |= {"^" + node_name(name) for name in stops if nodes[node_name(name)].op == "Placeholder"}
+    stops |= {"^" + node_name(name) for name in stops if not nodes[node_name(name)].input}
     needed: set[str] = set()
     pending = list(outputs)
     while pending:
@@ -64,6 +64,35 @@ def copy_nodes(
     return result
 
 
+def import_between(source: GraphDef, feeds: Mapping[str, Tensor], outputs: list[str]) -> list[Any]:
+    """Adds to the default graph what computes the named outputs, reading `feeds` by name."""
+    nodes = needed_nodes(source, outputs, feeds)
+    part = copy_nodes(nodes, source, "", {name: name for name in feeds})
+    read = {tensor_name(reference) for node in part.node for reference in node.input}
+    mapped = {**feeds, **{"^" + node_name(name): tensor for name, tensor in feeds.items()}}
+    input_map = {name: tensor for name, tensor in mapped.items() if name in read}
+    return tf.import_graph_def(part, input_map, outputs, name="call")
+
+
+def rename_functions(graph_def: GraphDef, suffix: str) -> None:
+    """Appends a suffix to the name of each function, and wherever one is called."""
+    names = {function.signature.name for function in graph_def.library.function}
+    for function in graph_def.library.function:
+        function.signature.name += suffix
+    for node in all_nodes(graph_def):
+        if node.op in names:
+            node.op += suffix
+        for reference in _function_references(node):
+            if reference.name in names:
+                reference.name += suffix
+
+
+def _function_references(node: NodeDef) -> Iterator[Any]:
+    for attribute in node.attr.values():
+        yield attribute.func
+        yield from attribute.list.func
+
+
 def all_nodes(graph_def: GraphDef) -> Iterator[NodeDef]:
     """Yields the nodes of a graph and of its functions."""
     yield from graph_def.node
@@ -76,10 +105,7 @@ def _called_functions(nodes: list[NodeDef], source: GraphDef) -> list[Any]:
     called, pending = [], list(nodes)
     while pending and uncalled:
         node = pending.pop()
-        names = [node.op]
-        for attribute in node.attr.values():
-            names += [attribute.func.name, *(function.name for function in attribute.list.func)]
-        for name in names:
+        for name in [node.op, *(reference.name for reference in _function_references(node))]:
             if name in uncalled:
                 called.append(uncalled.pop(name))
                 pending += called[-1].node_def

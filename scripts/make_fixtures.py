@@ -1,0 +1,132 @@
+"""Writes the small files in tests/fixtures, which every supported TensorFlow must load.
+
+    python scripts/make_fixtures.py           our formats, in a folder named for this TensorFlow
+    python scripts/make_fixtures.py others    files of other projects, written by their own code
+
+Run the first on TensorFlow 1.15 and on the newest. The name of each file holds its format version,
+so that a new version adds to the fixtures and replaces none.
+
+The second needs .envs/peer-tf115 and `pip install --no-deps tensor2tensor==1.15.7`. Those packages
+start MPI, which listens on every interface: use `tests.support.loopback_only`.
+"""
+
+from __future__ import annotations
+
+import importlib
+import json
+import os
+import pickle
+import sys
+import types
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+
+from tests.storage import samples  # noqa: E402
+
+
+def write_ours() -> None:
+    """Writes each of our formats, and a plain Saver's checkpoint."""
+    import tf_util as U
+    from tf_util.rl import trajectory_format
+    from tf_util.storage import module_metadata, variable_formats
+
+    with tf.Graph().as_default(), tf.Session() as sess:
+        samples.make_variables(samples.VALUES)
+        U.initialize()
+        U.save_state("save_state/model")
+        os.remove("save_state/model.meta")
+        U.save_variables(f"variables-v{variable_formats.VERSION}")
+        os.makedirs("saver", exist_ok=True)
+        saver = tf.train.Saver(save_relative_paths=True)
+        saver.save(sess, "saver/model", global_step=7, write_meta_graph=False)
+
+    with tf.Graph().as_default(), tf.Session() as sess:
+        agent = U.SmartModuleExport(samples.Affine)
+        x = tf.placeholder(tf.float32, [None, 2])
+        y = agent(x)["y"]
+        _ = agent.width
+        U.initialize()
+        U.set_value(agent.w, samples.VALUES["net/w"])
+        agent.export(f"module-v{module_metadata.VERSION}", sess, overwrite=True)
+        U.export_saved_model("saved_model", {"x": x}, {"y": y}, overwrite=True)
+
+    episode = samples.record_episode(U.BatchTrajectory)
+    U.save_trajectory(episode, f"trajectories-v{trajectory_format.VERSION}", r="a")
+    write_as_old_callers_do(episode, "trajectories-pickled")
+
+
+def write_as_old_callers_do(episode: Any, folder: str) -> None:
+    """Pickles an episode into a `GFile` opened for text."""
+    tf.io.gfile.makedirs(folder)
+    with tf.io.gfile.GFile(f"{folder}/{samples.TRAJECTORY_NAME}", "w") as file:
+        pickle.dump(episode, file)
+
+
+def write_others() -> None:
+    """Writes files with Baselines, Stable-Baselines and tensor2tensor, and what they hold."""
+    import gym
+    import stable_baselines
+    from baselines.ppo2 import ppo2
+
+    env = gym.make("CartPole-v1")
+    model = stable_baselines.PPO2("MlpPolicy", env, policy_kwargs={"net_arch": [3]}, seed=0)
+    model.observation_space.np_random = model.action_space.np_random = None  # Most of the bytes.
+    model.save("stable_baselines")
+    model.save("stable_baselines_2_7", cloudpickle=True)
+    weights = {name: value.tolist() for name, value in model.get_parameters().items()}
+    Path("stable_baselines.json").write_text(json.dumps(weights) + "\n")
+
+    with tf.Graph().as_default(), tf.Session() as sess:
+        model = ppo2.Model(
+            policy=TinyPolicy,
+            ob_space=env.observation_space,
+            ac_space=env.action_space,
+            **dict.fromkeys(["nbatch_act", "nbatch_train", "nsteps"], 1),
+            **dict.fromkeys(["ent_coef", "vf_coef", "max_grad_norm"], 0.5),
+        )
+        model.save("baselines_list")
+        # The `save_variables` of later Baselines, which has no release, is this one call.
+        joblib.dump({v.name: sess.run(v) for v in tf.global_variables()}, "baselines_dictionary")
+
+    # The package's own `__init__` would import the rest of tensor2tensor.
+    envs = sys.modules["tensor2tensor.envs"] = types.ModuleType("tensor2tensor.envs")
+    envs.__path__ = [str(Path(importlib.import_module("tensor2tensor").__file__).with_name("envs"))]
+    batch_class = importlib.import_module("tensor2tensor.envs.trajectory").BatchTrajectory
+    write_as_old_callers_do(samples.record_episode(batch_class), "tensor2tensor")
+
+
+class TinyPolicy:
+    """The least that Baselines' PPO2 takes as a policy. Its one variable is `model/w`."""
+
+    def __init__(self, *_: Any, reuse: bool) -> None:
+        from baselines.common.distributions import CategoricalPdType
+
+        with tf.variable_scope("model", reuse=reuse):
+            w = tf.get_variable("w", initializer=samples.VALUES["net/w"])
+        self.X = tf.placeholder(tf.float32, [None, 2])
+        self.pdtype = CategoricalPdType(3)
+        self.pd = self.pdtype.pdfromflat(self.X @ w)
+        self.vf = tf.reduce_sum(self.X @ w, 1)
+        self.step = self.value = self.initial_state = None
+
+
+def main() -> None:
+    """Writes one folder of fixtures."""
+    if sys.argv[1:] not in ([], ["others"]):
+        sys.exit(__doc__)
+    name = "others" if sys.argv[1:] else "tf" + ".".join(tf.__version__.split(".")[:2])
+    folder = ROOT / "tests" / "fixtures" / name
+    folder.mkdir(parents=True, exist_ok=True)
+    os.chdir(folder)
+    (write_others if name == "others" else write_ours)()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,168 @@
+"""`SmartModuleImport`: an exported module as an object whose methods build ops."""
+
+from __future__ import annotations
+
+import copy
+import os
+from typing import Any
+
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from tf_util.errors import ArgumentError, CallError
+from tf_util.graph.backend import Tensor, Variable, ensure_graph_mode, tf
+from tf_util.storage import files, structures, subgraphs
+from tf_util.storage.checkpoint_files import readable_prefix
+from tf_util.storage.errors import PathNotFoundError
+from tf_util.storage.files import PathLike
+from tf_util.storage.module_arguments import tensor_arguments
+from tf_util.storage.module_metadata import METADATA_FILE, Method, decode_metadata, signature_key
+from tf_util.storage.saved_models import GRAPH_FILE, VARIABLES_PREFIX
+from tf_util.storage.savers import VARIABLE_OPS
+from tf_util.storage.structures import Leaf
+
+
+class SmartModuleImport:
+    """Stands in for an object that `SmartModuleExport` exported, with no need of its class.
+
+    It has the recorded properties and methods. Each call adds ops to the default graph, and all
+    calls share `variables`, whose initializers hold the exported weights: run `initialize` first.
+    The files are read once, at construction.
+
+    Args:
+        module: The folder of the export.
+        trainable: Whether the variables join the trainable ones.
+        name: The name scope of the variables and ops.
+
+    Raises:
+        StorageError: There is no such export (also a `FileNotFoundError`), or it is damaged.
+    """
+
+    def __init__(self, module: PathLike, trainable: bool = False, name: str = "module") -> None:
+        folder = files.as_path(module)
+        metadata_path = os.path.join(folder, METADATA_FILE)
+        if not files.is_file(metadata_path):
+            raise PathNotFoundError(
+                f"{folder!r} was not written by SmartModuleExport: it has no {METADATA_FILE}. "
+                "tf.saved_model.load opens other SavedModels and, with tags=[], Hub modules."
+            )
+        metadata = files.read_bytes(metadata_path)
+        graph_bytes = files.read_bytes(os.path.join(folder, GRAPH_FILE))
+        with files.parsing(metadata_path, "the description of a module"):
+            self._methods, self._properties = decode_metadata(metadata, graph_bytes)
+            self._meta_graph = SavedModel.FromString(graph_bytes).meta_graphs[0]
+            for method_name, method in self._methods.items():
+                self._check_signature(method_name, method)
+        nodes = [node for node in self._meta_graph.graph_def.node if node.op in VARIABLE_OPS]
+        values = _read_weights(os.path.join(folder, VARIABLES_PREFIX), nodes)
+
+        ensure_graph_mode()
+        self._graph = tf.get_default_graph()
+        with tf.name_scope(name) as self._name_scope:
+            self._variables = {
+                node.name: _variable(node, value, trainable) for node, value in zip(nodes, values)
+            }
+
+    def __getattr__(self, name: str) -> Any:
+        if "_variables" not in vars(self):  # As in the empty instance that `copy` makes.
+            raise AttributeError(name)
+        if name in self._methods:
+            return lambda *args, **kwargs: self._call(name, args, kwargs)
+        if name in self._properties:
+            return copy.deepcopy(self._properties[name])
+        if name == "variables":
+            return list(self._variables.values())
+        raise AttributeError(
+            f"The module has no {name!r}, only what was used before the export: "
+            f"{sorted([*self._methods, *self._properties])}."
+        )
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Calls the exported `__call__`."""
+        if "__call__" not in self._methods:
+            raise CallError(f"The module is not callable. Its methods are {sorted(self._methods)}.")
+        return self._call("__call__", args, kwargs)
+
+    def _check_signature(self, name: str, method: Method) -> None:
+        signature = self._meta_graph.signature_def.get(signature_key(name))
+        inputs, outputs = _keys(list(method.arguments.values())), _keys(method.result)
+        if outputs and (
+            signature is None
+            or (set(signature.inputs), set(signature.outputs)) != (inputs, outputs)
+        ):
+            raise ValueError(f"the method {name!r} does not fit its signature")
+
+    def _call(self, name: str, args: Any, kwargs: Any) -> Any:
+        if tf.executing_eagerly() or not _is_within(tf.get_default_graph(), self._graph):
+            raise ArgumentError("The module belongs to another graph. Import it in this one too.")
+        method = self._methods[name]
+        given = tensor_arguments(name, method, args, kwargs)
+        if not _keys(method.result):
+            return copy.deepcopy(method.result)
+        signature = self._meta_graph.signature_def[signature_key(name)]
+        with tf.name_scope(self._name_scope):
+            feeds = {}
+            for index, (label, value) in enumerate(given):
+                wanted = signature.inputs[str(index)]
+                feeds[wanted.name] = _converted(label, value, wanted)
+            outputs = iter(self._import(signature.outputs, feeds))
+        return structures.map_leaves(
+            lambda leaf: next(outputs) if leaf is Leaf.TENSOR else leaf, method.result
+        )
+
+    def _import(self, outputs: Any, feeds: dict[str, Tensor]) -> list[Tensor]:
+        """Adds the ops that compute the outputs from the feeds and the shared variables."""
+        wanted = [outputs[str(index)] for index in range(len(outputs))]
+        feeds.update({name + ":0": v.op.outputs[0] for name, v in self._variables.items()})
+        tensors = subgraphs.import_between(
+            self._meta_graph.graph_def, feeds, [output.name for output in wanted]
+        )
+        for tensor, output in zip(tensors, wanted):
+            tensor.set_shape(tf.TensorShape(output.tensor_shape))
+        return tensors
+
+
+def _keys(structure: Any) -> set[str]:
+    """Returns the keys that the tensors of a structure have in a signature."""
+    count = sum(leaf is Leaf.TENSOR for leaf in structures.leaves(structure))
+    return {str(index) for index in range(count)}
+
+
+def _is_within(graph: Any, outer: Any) -> bool:
+    """Whether the graph is `outer`, or the body of a loop or branch in it."""
+    while graph is not None and graph is not outer:
+        graph = getattr(graph, "outer_graph", None)
+    return graph is outer
+
+
+def _read_weights(prefix: str, nodes: list[Any]) -> list[Any]:
+    if not nodes:
+        return []
+    with readable_prefix(prefix) as readable, files.parsing(prefix, "a checkpoint"):
+        reader = tf.train.NewCheckpointReader(readable)
+        shapes = reader.get_variable_to_shape_map()
+        for node in nodes:
+            if not tf.TensorShape(node.attr["shape"].shape).is_compatible_with(shapes[node.name]):
+                raise ValueError(f"{node.name} has another shape than in the graph")
+        return [reader.get_tensor(node.name) for node in nodes]
+
+
+def _variable(node: Any, value: Any, trainable: bool) -> Variable:
+    dtype = tf.as_dtype(node.attr["dtype"].type)
+    return tf.Variable(
+        lambda: tf.constant(value, dtype),
+        trainable=trainable and dtype.is_floating,
+        name=node.name,
+        use_resource=node.op == "VarHandleOp",
+    )
+
+
+def _converted(label: str, value: Any, wanted: Any) -> Tensor:
+    dtype, shape = tf.as_dtype(wanted.dtype), tf.TensorShape(wanted.tensor_shape)
+    try:
+        tensor = tf.convert_to_tensor(value, dtype)
+        shape.assert_is_compatible_with(tensor.shape)
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"{label} must be {dtype.name} of shape {shape}: {error}") from None
+    if shape.ndims is None or tensor.shape.is_fully_defined():
+        return tensor
+    return tf.ensure_shape(tensor, shape)  # The exported ops count on what is not known yet.
