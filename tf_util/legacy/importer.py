@@ -46,7 +46,7 @@ def _import(
         root = name.partition(".")[0]
         if level == 0 and (root in views.ROOTS or root == "tf_util"):
             asker = globals or sys._getframe(1).f_globals
-            if _sees_view(root, asker):
+            if _sees_view(name, asker):
                 module = views.import_view(name, fromlist or ())
                 return module if fromlist else views.import_view(root)
             name = _own_name(name, asker)
@@ -69,12 +69,16 @@ def _import_module(name: str, package: str | None = None) -> ModuleType:
     asker = sys._getframe(1).f_globals
     if name.startswith(".") and package and package.partition(".")[0] in views.ROOTS:
         name = importlib.util.resolve_name(name, package)
-    if _sees_view(name.partition(".")[0], asker):
+    if _sees_view(name, asker):
         return views.import_view(name)
     return _real_import_module(_own_name(name, asker), package)
 
 
-def _sees_view(root: str, asker: Mapping[str, Any]) -> bool:
+def _sees_view(name: str, asker: Mapping[str, Any]) -> bool:
+    root = name.partition(".")[0]
+    # tf-slim is written for TF 2, but on private paths that have moved since.
+    if name.startswith("tensorflow.python.") and str(asker.get("__name__")).startswith("tf_slim."):
+        return views.are_needed()
     if root not in views.ROOTS or audience.is_modern_library(asker):
         return False
     if root == "keras" and own_copy.find_file(root):

@@ -4,9 +4,15 @@ from __future__ import annotations
 
 import ast
 import os
+import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 MAX_BYTES = 2**20
+MAX_DEPTH = 1000
+
+# Older parsers recurse in C without a limit: about 200 bytes for each byte of a hostile file.
+_STACK_BYTES = 512 * MAX_BYTES
 
 
 class UnreadableError(Exception):
@@ -18,7 +24,7 @@ class UnreadableError(Exception):
 
 
 def parse_file(path: str | os.PathLike[str]) -> ast.Module:
-    """Returns the syntax tree of a regular file of at most `MAX_BYTES`."""
+    """Returns the syntax tree of a regular file of at most `MAX_BYTES` and `MAX_DEPTH`."""
     # Opening a pipe or a device could block for ever.
     if not os.path.isfile(path):
         raise UnreadableError("it is not a regular file")
@@ -32,10 +38,29 @@ def parse_file(path: str | os.PathLike[str]) -> ast.Module:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return ast.parse(source, os.fspath(path))
+            return _within_depth(_parse_on_large_stack(source))
     except SyntaxError as error:
         raise UnreadableError(error.msg, error.lineno) from None
     except (RecursionError, MemoryError):
-        raise UnreadableError("it is nested too deeply for Python's parser") from None
+        raise UnreadableError(f"it is nested past the limit of {MAX_DEPTH} levels, or Python's") from None
     except (ValueError, LookupError) as error:
         raise UnreadableError(str(error)) from None
+
+
+def _parse_on_large_stack(source: bytes) -> ast.Module:
+    with ThreadPoolExecutor(1) as thread:
+        usual = threading.stack_size(_STACK_BYTES)
+        try:
+            tree = thread.submit(ast.parse, source)
+        finally:
+            threading.stack_size(usual)
+        return tree.result()
+
+
+def _within_depth(tree: ast.Module) -> ast.Module:
+    level: list[ast.AST] = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+        if not level:
+            return tree
+    raise RecursionError

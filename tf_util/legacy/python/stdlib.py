@@ -38,7 +38,7 @@ def install() -> None:
     """Patches each module as it is loaded."""
     for name, renamed in _RENAMED.items():
         hooks.after_import(name, functools.partial(hooks.supply_renamed, renamed=renamed))
-    for name, patch in _PATCHES.items():
+    for name, patch in PATCHES.items():
         hooks.after_import(name, patch)
 
 
@@ -108,7 +108,7 @@ def _yaml(yaml: Any) -> None:
             getattr(yaml, name).__defaults__ = (yaml.FullLoader,)
 
 
-_PATCHES = {
+PATCHES = {
     "asyncio": hooks.explain_missing,
     "cgi": _cgi,
     "collections": _collections,
@@ -121,4 +121,4 @@ _PATCHES = {
     "yaml": _yaml,
 }
 
-MODULES = frozenset(name.partition(".")[0] for name in (*_RENAMED, *_PATCHES))
+MODULES = frozenset(name.partition(".")[0] for name in (*_RENAMED, *PATCHES))

@@ -56,9 +56,5 @@ def _restore_keras_methods(keras: Any) -> None:
 
 
 def _mend_slim(layers: Any) -> None:
-    # TensorFlow's own path to batch normalization leads to a module that tf-keras has moved.
-    layers.normalization_layers = importlib.import_module(
-        "tf_keras.src.legacy_tf_layers.normalization"
-    )
     # Sizes such as `np.prod(shape)` are NumPy integers.
     layers.six = types.SimpleNamespace(**{**vars(layers.six), "integer_types": (numbers.Integral,)})

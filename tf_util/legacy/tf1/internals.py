@@ -8,6 +8,12 @@ from tensorflow.python.eager import context
 EventsWriter = _pywrap_events_writer.EventsWriter
 
 
+class ModeKeys:
+    """The phases that `tf.estimator` named, which many programs borrow without an estimator."""
+
+    TRAIN, EVAL, PREDICT, INFER = "train", "eval", "infer", "infer"
+
+
 def list_devices() -> list[str]:
     """Returns the full name of each device."""
     return context.context().devices()

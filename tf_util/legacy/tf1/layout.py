@@ -48,18 +48,22 @@ MODULES: dict[str, tuple[str, ...]] = {
     f"{_CONTRIB}.data": (f"{_V1}.data.experimental", f"{_V1}.data"),
     f"{_CONTRIB}.distributions": ("tensorflow_probability.distributions",),
     f"{_CONTRIB}.framework": ("tf_slim.ops.variables",),
+    f"{_CONTRIB}.framework.python.ops.variables": ("tf_slim.ops.variables",),
     f"{_CONTRIB}.layers": ("tf_slim.layers",),
     f"{_CONTRIB}.losses": ("tf_slim.losses",),
     f"{_CONTRIB}.metrics": ("tf_slim.metrics",),
     f"{_CONTRIB}.rnn": ("~tensorflow.nn.rnn_cell",),
+    f"{_CONTRIB}.signal": (f"{_V1}.signal",),
     f"{_CONTRIB}.slim": ("tf_slim",),
     f"{_CONTRIB}.training": (),
     _PYTHON: (_PYTHON,),
-    f"{_PYTHON}.framework.ops": (f"{_PYTHON}.framework.ops", "~tensorflow"),
-    f"{_PYTHON}.ops.array_ops": (f"{_PYTHON}.ops.array_ops", "~tensorflow"),
-    f"{_PYTHON}.ops.control_flow_ops": (f"{_PYTHON}.ops.control_flow_ops", "~tensorflow"),
-    f"{_PYTHON}.ops.functional_ops": (f"{_PYTHON}.ops.functional_ops", "~tensorflow"),
-    f"{_PYTHON}.ops.math_ops": (f"{_PYTHON}.ops.math_ops", "~tensorflow"),
+    # These have lost members to new private modules, but the public name still leads there.
+    **{
+        f"{_PYTHON}.{module}": (f"{_PYTHON}.{module}", "~tensorflow")
+        for module in """framework.ops ops.array_ops ops.control_flow_ops ops.functional_ops
+        ops.math_ops ops.standard_ops ops.variables""".split()
+    },
+    f"{_PYTHON}.ops.nn": (f"{_PYTHON}.ops.nn", "~tensorflow.nn"),
     f"{_PYTHON}.ops.rnn_cell_impl": (f"~{_CONTRIB}.rnn", f"{_PYTHON}.ops.rnn_cell_impl"),
     f"{_PYTHON}.training.saver": (f"{_PYTHON}.training.saver", "~tensorflow.train"),
 }
@@ -160,21 +164,39 @@ NAMES: dict[str, str | Constant] = {
         "deprecated deprecated_arg_values deprecated_args",
         f"{_PYTHON}.util.deprecation",
     ),
-    f"{_CONTRIB}.framework.nest": f"{_PYTHON}.util.nest",
-    f"{_CONTRIB}.framework.python.ops": "tf_slim.ops",
+    f"{_CONTRIB}.framework.nest": f"~{_PYTHON}.util.nest",
+    f"{_CONTRIB}.framework.python.ops.add_arg_scope": "tf_slim.ops.arg_scope.add_arg_scope",
+    f"{_CONTRIB}.framework.python.ops.arg_scope": "tf_slim.ops.arg_scope.arg_scope",
+    f"{_CONTRIB}.framework.BoundedTensorSpec": f"{_PYTHON}.framework.tensor_spec.BoundedTensorSpec",
+    f"{_CONTRIB}.framework.get_graph_from_inputs": f"{_PYTHON}.framework.ops._get_graph_from_inputs",
     # tf.contrib.layers and slim
     **_same(f"{_CONTRIB}.layers.python", "layers", "tf_slim"),
+    **_same(f"{_CONTRIB}.layers", "embed_sequence", f"{_OURS}.contrib.sequences"),
+    **_same(f"{_CONTRIB}.slim", "embed_sequence", f"{_OURS}.contrib.sequences"),
     **_same(f"{_CONTRIB}.slim.python", "slim", f"~{_CONTRIB}"),
     # tf.contrib.rnn
     **_same(
         f"{_CONTRIB}.rnn",
-        "GRUBlockCell GRUBlockCellV2 LSTMBlockCell LayerNormBasicLSTMCell LayerRNNCell",
+        "GRUBlockCell GRUBlockCellV2 LSTMBlockCell LayerNormBasicLSTMCell",
         f"{_OURS}.contrib.cells",
     ),
     **_same(
         f"{_CONTRIB}.rnn",
-        """InputProjectionWrapper OutputProjectionWrapper stack_bidirectional_dynamic_rnn
-        stack_bidirectional_rnn""",
+        "ConvLSTMCell Conv1DLSTMCell Conv2DLSTMCell Conv3DLSTMCell",
+        f"{_OURS}.contrib.conv_cells",
+    ),
+    **_same(f"{_CONTRIB}.rnn", "IndRNNCell SRUCell UGRNNCell", f"{_OURS}.contrib.light_cells"),
+    f"{_CONTRIB}.rnn.LayerRNNCell": "tf_keras.src.layers.rnn.legacy_cells.LayerRNNCell",
+    **_renamed(
+        f"{_CONTRIB}.rnn",
+        f"{_PYTHON}.ops.rnn",
+        best_effort_input_batch_size="_best_effort_input_batch_size",
+        transpose_batch_time="_transpose_batch_time",
+    ),
+    **_same(
+        f"{_CONTRIB}.rnn",
+        """EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper
+        stack_bidirectional_dynamic_rnn stack_bidirectional_rnn""",
         f"{_OURS}.contrib.rnn",
     ),
     f"{_CONTRIB}.rnn._linear": f"{_OURS}.contrib.cells.linear",
@@ -189,6 +211,34 @@ NAMES: dict[str, str | Constant] = {
     ),
     # The rest of tf.contrib
     f"{_CONTRIB}.keras": "~tensorflow.keras",
+    **_same(
+        f"{_CONTRIB}.eager",
+        "GradientTape TensorSpec custom_gradient enable_eager_execution executing_eagerly function",
+        "~tensorflow",
+    ),
+    **_renamed(
+        f"{_CONTRIB}.eager",
+        "tensorflow",
+        Checkpoint="compat.v1.train.Checkpoint",
+        Variable="compat.v2.Variable",
+        defun="function",
+        py_func="py_function",
+    ),
+    **_renamed(
+        f"{_CONTRIB}.eager",
+        f"{_PYTHON}.eager.backprop",
+        gradients_function="gradients_function",
+        implicit_gradients="implicit_grad",
+        implicit_value_and_gradients="implicit_val_and_grad",
+        value_and_gradients_function="val_and_grad_function",
+    ),
+    f"{_CONTRIB}.learn.ModeKeys": f"{_OURS}.internals.ModeKeys",
+    f"{_CONTRIB}.legacy_seq2seq.sequence_loss_by_example": (
+        f"{_OURS}.contrib.sequences.sequence_loss_by_example"
+    ),
+    f"{_CONTRIB}.seq2seq.sequence_loss": f"{_OURS}.contrib.sequences.sequence_loss",
+    **_same(f"{_CONTRIB}.util", "make_ndarray make_tensor_proto", _V1),
+    f"{_CONTRIB}.util.constant_value": f"{_V1}.get_static_value",
     f"{_CONTRIB}.staging.StagingArea": f"{_PYTHON}.ops.data_flow_ops.StagingArea",
     f"{_CONTRIB}.tensorboard.plugins.projector": "tensorboard.plugins.projector",
     f"{_CONTRIB}.training.HParams": f"{_OURS}.hparams.HParams",
@@ -205,7 +255,24 @@ NAMES: dict[str, str | Constant] = {
         evaluate_repeatedly get_or_create_eval_step wait_for_new_checkpoint""",
         "tf_slim.training.evaluation",
     ),
+    # What outlives estimators
+    "tensorflow.estimator.ModeKeys": f"{_OURS}.internals.ModeKeys",
+    **_same(
+        "tensorflow.estimator",
+        """CheckpointSaverHook CheckpointSaverListener FeedFnHook FinalOpsHook GlobalStepWaiterHook
+        LoggingTensorHook NanLossDuringTrainingError NanTensorHook ProfilerHook SecondOrStepTimer
+        SessionRunArgs SessionRunContext SessionRunHook SessionRunValues StepCounterHook
+        StopAtStepHook SummarySaverHook VocabInfo""",
+        f"{_V1}.train",
+    ),
+    # MNIST
+    "tensorflow.examples.tutorials.mnist.input_data": f"{_OURS}.mnist",
+    f"{_CONTRIB}.learn.python.learn.datasets.mnist": f"{_OURS}.mnist",
     # Private paths
+    f"{_PYTHON}.ops.variable_scope.variable": f"{_V1}.Variable",
+    f"{_PYTHON}.ops.variables.RefVariable": f"{_PYTHON}.ops.ref_variable.RefVariable",
+    f"{_PYTHON}.ops.variables.VariableV1": f"{_V1}.Variable",
+    f"{_PYTHON}.util.nest.is_sequence": f"{_PYTHON}.util.nest.is_nested",
     f"{_PYTHON}.keras": "~tensorflow.keras",
     **_same(
         f"{_PYTHON}.layers",

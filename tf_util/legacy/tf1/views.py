@@ -134,10 +134,12 @@ def _locate(target: Any) -> Any:
         return target.value
     if target.startswith("~"):
         return _in_view(target[1:])
-    root, *parts = target.split(".")
-    value = importlib.import_module(root)
+    path, *parts = target.split(".")
+    value = importlib.import_module(path)
     for part in parts:
-        value = _member(value, part)
+        # tf-slim's star imports hide its subpackages behind modules of the same name.
+        path = f"{path}.{part}"
+        value = path.startswith("tf_slim.") and sys.modules.get(path) or _member(value, part)
         if value is _ABSENT:
             break
     return value

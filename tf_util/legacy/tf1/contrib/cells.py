@@ -6,13 +6,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 import tf_slim
-from tf_keras.src.layers.rnn.legacy_cells import (
-    GRUCell,
-    LayerRNNCell,
-    LSTMCell,
-    LSTMStateTuple,
-    RNNCell,
-)
+from tf_keras.src.layers.rnn.legacy_cells import GRUCell, LSTMCell, LSTMStateTuple, RNNCell
 
 
 def linear(
@@ -147,13 +141,3 @@ class LayerNormBasicLSTMCell(RNNCell):
             for name, start in self._norm_starts.items():
                 tf.get_variable(name, [self._num_units], x.dtype, tf.constant_initializer(start))
         return tf_slim.layer_norm(x, reuse=True, scope=scope)
-
-
-__all__ = [
-    "GRUBlockCell",
-    "GRUBlockCellV2",
-    "LSTMBlockCell",
-    "LayerNormBasicLSTMCell",
-    "LayerRNNCell",
-    "linear",
-]

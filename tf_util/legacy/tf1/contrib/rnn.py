@@ -71,6 +71,29 @@ class OutputProjectionWrapper(_Projection):
         return self._project(output), state
 
 
+class EmbeddingWrapper(InputProjectionWrapper):
+    """Puts a table look-up of integer inputs in front of a cell."""
+
+    def __init__(
+        self,
+        cell: Any,
+        embedding_classes: int,
+        embedding_size: int,
+        initializer: Any = None,
+        reuse: Any = None,
+    ) -> None:
+        super().__init__(cell, embedding_size, reuse=reuse)
+        self._classes, self._initializer = embedding_classes, initializer
+
+    def call(self, inputs: Any, state: Any) -> tuple[Any, Any]:
+        """Takes one step."""
+        unit_variance = tf.random_uniform_initializer(-(3**0.5), 3**0.5)
+        initializer = self._initializer or tf.get_variable_scope().initializer or unit_variance
+        dtype = tf.nest.flatten(state)[0].dtype
+        table = tf.get_variable("embedding", [self._classes, self._size], dtype, initializer)
+        return self._cell(tf.nn.embedding_lookup(table, tf.reshape(inputs, [-1])), state)
+
+
 def stack_bidirectional_rnn(
     cells_fw: Sequence[Any],
     cells_bw: Sequence[Any],
