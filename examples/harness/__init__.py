@@ -1,0 +1,1 @@
+"""What the examples share: flags, environments, the run folder and logging."""
