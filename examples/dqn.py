@@ -1,6 +1,6 @@
 """Double DQN with n-step targets, for environments with Discrete actions.
 
-    python examples/dqn.py --env=Acrobot-v1 --seed=1
+python examples/dqn.py --env=Acrobot-v1 --seed=1
 """
 
 from __future__ import annotations
@@ -9,8 +9,6 @@ import sys
 from typing import Any, NamedTuple
 
 import numpy as np
-
-import tf_util as U
 from harness.backend import Tensor, tf
 from harness.environments import Task
 from harness.episodes import Purpose, ResumableEnvironment, VectorEnvironment
@@ -20,6 +18,8 @@ from harness.launch import launch
 from harness.run import Run
 from harness.schedules import ramp
 from harness.spaces import Space
+
+import tf_util as U
 
 PRESETS = {
     "CartPole": "--total_steps=50000",
@@ -87,7 +87,7 @@ class ReplayBuffer:
         self._added += 1
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Batch:
-        """Draws an array of transitions. Each stops early at an episode's end or the newest step."""
+        """Draws an array of transitions. Each stops at an episode's end or the newest step."""
         observation, action, following, reward, terminated, truncated = self._columns.values()
         first = last = rng.integers(min(self._added, self._capacity), size=shape)
         newest = (self._added - 1) % self._capacity
@@ -143,7 +143,10 @@ class Agent:
 
         layers = {r"\1": r"online/(\w+)/.*"}
         gradients = optimizer.compute_gradients(self._loss(batch), weights)
-        histograms = [U.variable_summaries(weights, layers), U.gradient_summaries(gradients, layers)]
+        histograms = [
+            U.variable_summaries(weights, layers),
+            U.gradient_summaries(gradients, layers),
+        ]
         self.histograms = U.function(list(batch), tf.summary.merge(histograms))
 
     def _q_values(self, observation: Tensor, scope: str) -> Tensor:
@@ -229,7 +232,7 @@ def main(run: Run) -> None:
 
         observation = env.observation
         if rng.random() < epsilon.value(run.steps):
-            action = task.actions.first + rng.integers(task.actions.size)
+            action = task.actions.first + int(rng.integers(task.actions.size))
         else:
             action = agent.act(observation[None])[0]
         next_observation, reward, terminated, truncated = env.step(action)

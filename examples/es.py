@@ -1,7 +1,7 @@
 """Evolution strategies, for Discrete and continuous actions, in one process or over MPI.
 
-    python examples/es.py --env=Pendulum-v1 --seed=1
-    mpiexec -n 2 python examples/es.py --env=Pendulum-v1 --seed=1
+python examples/es.py --env=Pendulum-v1 --seed=1
+mpiexec -n 2 python examples/es.py --env=Pendulum-v1 --seed=1
 """
 
 from __future__ import annotations
@@ -10,8 +10,6 @@ import sys
 from typing import Any
 
 import numpy as np
-
-import tf_util as U
 from harness.backend import Tensor, tf
 from harness.environments import Task
 from harness.episodes import Purpose, VectorEnvironment
@@ -20,6 +18,8 @@ from harness.flags import Config, Flags
 from harness.launch import launch
 from harness.run import Run
 from harness.schedules import ramp
+
+import tf_util as U
 
 PRESETS = {
     "CartPole": "--total_steps=400000 --decay_steps=400000 --hidden= --population=32",
@@ -113,11 +113,14 @@ class Policy:
         self._forget = U.function([], [], updates=[tf.variables_initializer(self.variables)])
 
         layers = {r"\1": r"policy/(\w+)/.*"}
-        histograms = [U.variable_summaries(self.weights, layers), U.gradient_summaries(pairs, layers)]
+        histograms = [
+            U.variable_summaries(self.weights, layers),
+            U.gradient_summaries(pairs, layers),
+        ]
         self.histograms = U.function([gradient], tf.summary.merge(histograms))
 
     def restart(self, rng: np.random.Generator) -> None:
-        """Draws new weights, with outputs near zero, and resets the normalizer and the optimizer."""
+        """Draws new weights, with outputs near zero, and resets the normalizer and optimizer."""
         self._forget()
         parts = []
         for kernel in self.weights[::2]:

@@ -22,7 +22,6 @@ from pathlib import Path
 from typing import Any
 
 import joblib
-import numpy as np
 import tensorflow.compat.v1 as tf
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -58,11 +58,11 @@ class VectorEnvironment:
         playing = np.ones(len(observations), bool)
         returns, steps, seen = np.zeros(len(observations)), 0, []
         while playing.any():
-            steps += np.count_nonzero(playing)
+            steps += int(np.count_nonzero(playing))
             if keep_observations:
                 seen.append(observations[playing])
             self._step(policy(observations), observations, returns, playing)
-        return Episodes(returns, int(steps), np.concatenate(seen) if seen else None)
+        return Episodes(returns, steps, np.concatenate(seen) if seen else None)
 
     def _step(
         self, actions: Any, observations: np.ndarray, returns: np.ndarray, playing: np.ndarray

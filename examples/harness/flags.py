@@ -75,7 +75,9 @@ class Flags:
         given = self._read(arguments)
         env, seed = self._values.env, self._values.seed
         preset = self._read(self._presets.get(re.sub(r"-v\d+$", "", env), "").split())
-        config = Config(**{**{name: flag.default for name, flag in self._flags()}, **preset, **given})
+        config = Config(
+            **{**{name: flag.default for name, flag in self._flags()}, **preset, **given}
+        )
         folder_name = re.sub(r"[^\w.-]", "_", f"{self.example}-{env}-{seed}")
         config.logdir = Path(config.logdir or f"runs/{folder_name}").expanduser()
         if config.resume or config.eval_only:

@@ -91,7 +91,9 @@ def _check_paths(config: Config, folder: RunFolder) -> None:
 
 def _refuse_to_overwrite(config: Config, folder: RunFolder) -> None:
     if folder.holds_run() and not config.resume:
-        raise RunError(f"{folder.path} already holds a run; add --resume or choose another --logdir")
+        raise RunError(
+            f"{folder.path} already holds a run; add --resume or choose another --logdir"
+        )
 
 
 @contextlib.contextmanager

@@ -72,13 +72,17 @@ class Run:
                 self._bar.update(self.steps - self._steps_before_turn)
                 # Every rank must stop after the same turn, whichever of them got the signal.
                 signal = stop.signal if alone else int(U.all_gather(np.array(stop.signal)).max())
-                if signal or self.passed(config.checkpoint_every) or self.steps >= config.total_steps:
+                if (
+                    signal
+                    or self.passed(config.checkpoint_every)
+                    or self.steps >= config.total_steps
+                ):
                     self._save(parts)
                 if signal:
                     raise Stopped(signal)
 
     def passed(self, interval: int) -> bool:
-        """Returns whether this turn of the loop took `steps` to or past a multiple of `interval`."""
+        """Returns whether this turn took `steps` to or past a multiple of `interval`."""
         return self.steps // interval > self._steps_before_turn // interval
 
     def log(self, scalars: Mapping[str, float], summary: bytes = b"") -> None:

@@ -27,7 +27,9 @@ BLANKS = {
 def make_variables(values):
     """Returns a variable for each value; reference and resource variables take turns."""
     return [
-        tf.Variable(value, name=name, trainable=value.dtype.kind == "f", use_resource=index % 2 == 1)
+        tf.Variable(
+            value, name=name, trainable=value.dtype.kind == "f", use_resource=index % 2 == 1
+        )
         for index, (name, value) in enumerate(values.items())
     ]
 

@@ -89,7 +89,7 @@ def _build(update: Update, inputs: Sequence[Tensor]) -> tuple[list[Tensor], Oper
 
 
 def _reads_reference_variable(fetches: Sequence[Tensor | Operation]) -> bool:
-    pending = [getattr(x, "op", x) for x in fetches]
+    pending: list[Operation] = [getattr(x, "op", x) for x in fetches]
     seen = set(pending)
     while pending:
         op = pending.pop()
@@ -145,7 +145,7 @@ def _build_loop(
 
 
 def _check_update_counts(inputs: Sequence[Tensor], batches: Sequence[Any]) -> None:
-    counts = [len(batch) if np.iterable(batch) else 0 for batch in batches]
+    counts = [len(batch) if np.ndim(batch) else 0 for batch in batches]
     if min(counts) == 0 or min(counts) != max(counts):
         found = ", ".join(f"{count} for {name_of(x)}" for x, count in zip(inputs, counts))
         raise ArgumentError(

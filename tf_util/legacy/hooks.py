@@ -27,7 +27,7 @@ def after_import(name: str, patch: Patch) -> None:
         return
     _pending.setdefault(name, []).append(patch)
     if _PatchFinder not in sys.meta_path:
-        sys.meta_path.insert(0, _PatchFinder)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _PatchFinder)
 
 
 def supply(owner: Any, **members: Any) -> None:

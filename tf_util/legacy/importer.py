@@ -30,7 +30,7 @@ def install() -> None:
     """Takes over `import` statements and `importlib.import_module`."""
     global _installed, _real_import
     _installed, _real_import = True, builtins.__import__
-    builtins.__import__ = _import  # type: ignore[assignment]
+    builtins.__import__ = _import
     importlib.import_module = _import_module
     sys.meta_path.append(own_copy.Finder)
 

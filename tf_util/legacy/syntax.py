@@ -42,7 +42,9 @@ def parse_file(path: str | os.PathLike[str]) -> ast.Module:
     except SyntaxError as error:
         raise UnreadableError(error.msg, error.lineno) from None
     except (RecursionError, MemoryError):
-        raise UnreadableError(f"it is nested past the limit of {MAX_DEPTH} levels, or Python's") from None
+        raise UnreadableError(
+            f"it is nested past the limit of {MAX_DEPTH} levels, or Python's"
+        ) from None
     except (ValueError, LookupError) as error:
         raise UnreadableError(str(error)) from None
 

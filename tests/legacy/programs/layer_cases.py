@@ -267,7 +267,9 @@ def record(key):
             variable.name: [list(start.shape), variable in trained, constant(start)]
             for variable, start in zip(variables, starts)
         },
-        "values": [np.ravel(each).astype(float).round(6).tolist() for each in tf.nest.flatten(results)],
+        "values": [
+            np.ravel(each).astype(float).round(6).tolist() for each in tf.nest.flatten(results)
+        ],
     }
 
 
@@ -278,7 +280,9 @@ def is_scale(name):
 def constant(start):
     """Returns the distinct values of a variable that does not start at random, or else None."""
     values = np.unique(start.astype(float).round(5))
-    return values.tolist() if len(values) <= 2 and (start.size > 2 or set(values) <= {0, 1}) else None
+    return (
+        values.tolist() if len(values) <= 2 and (start.size > 2 or set(values) <= {0, 1}) else None
+    )
 
 
 def attempt(key):

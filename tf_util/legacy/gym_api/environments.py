@@ -37,7 +37,7 @@ def install() -> None:
         gym.Wrapper, _action_space=None, _observation_space=None, _reward_range=None, _metadata=None
     )
     gym.Wrapper.spec = property(
-        lambda self: vars(self)["spec"] if "spec" in vars(self) else self.env.spec,
+        lambda self: vars(self).get("spec") or self.env.spec,
         lambda self, spec: vars(self).update(spec=spec),
     )
     for kind in (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.ActionWrapper):
@@ -46,7 +46,7 @@ def install() -> None:
 
 
 def _init_subclass(cls: type, **kwargs: Any) -> None:
-    super(gym.Env, cls).__init_subclass__(**kwargs)  # type: ignore[arg-type]
+    super(gym.Env, cls).__init_subclass__(**kwargs)
     if _is_gyms(cls):
         _offer_underscored(cls)
         return
@@ -77,7 +77,7 @@ def _with_close(render: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(render)
     def render_or_close(self: Any, *args: Any, close: bool = False, **kwargs: Any) -> Any:
         if len(args) == 2 and isinstance(args[1], bool):
-            args, close = args[:1], args[1]
+            close, args = args[1], args[:1]
         if not close:
             return render(self, *args, **kwargs)
         # Only the window was closed; wrappers such as Monitor went on working.

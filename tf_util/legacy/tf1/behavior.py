@@ -21,7 +21,7 @@ def patch(tensorflow: Any, run_cache: bool) -> None:
     if tensorflow.__version__.startswith("1."):
         return
     # Advice to port the program is of no use to someone who runs it unedited.
-    deprecation = importlib.import_module("tensorflow.python.util.deprecation")
+    deprecation: Any = importlib.import_module("tensorflow.python.util.deprecation")
     deprecation._PRINT_DEPRECATION_WARNINGS = False
     warnings.filterwarnings("ignore", r"`(tf\.(layers|nn)|layer)\.[\w.]+` (is|will be) ")
     warnings.filterwarnings("ignore", "The `lr` argument is deprecated")

@@ -168,7 +168,9 @@ NAMES: dict[str, str | Constant] = {
     f"{_CONTRIB}.framework.python.ops.add_arg_scope": "tf_slim.ops.arg_scope.add_arg_scope",
     f"{_CONTRIB}.framework.python.ops.arg_scope": "tf_slim.ops.arg_scope.arg_scope",
     f"{_CONTRIB}.framework.BoundedTensorSpec": f"{_PYTHON}.framework.tensor_spec.BoundedTensorSpec",
-    f"{_CONTRIB}.framework.get_graph_from_inputs": f"{_PYTHON}.framework.ops._get_graph_from_inputs",
+    f"{_CONTRIB}.framework.get_graph_from_inputs": (
+        f"{_PYTHON}.framework.ops._get_graph_from_inputs"
+    ),
     # tf.contrib.layers and slim
     **_same(f"{_CONTRIB}.layers.python", "layers", "tf_slim"),
     **_same(f"{_CONTRIB}.layers", "embed_sequence", f"{_OURS}.contrib.sequences"),
@@ -201,7 +203,9 @@ NAMES: dict[str, str | Constant] = {
     ),
     f"{_CONTRIB}.rnn._linear": f"{_OURS}.contrib.cells.linear",
     **_same(
-        f"{_CONTRIB}.rnn", "static_bidirectional_rnn static_rnn static_state_saving_rnn", f"{_V1}.nn"
+        f"{_CONTRIB}.rnn",
+        "static_bidirectional_rnn static_rnn static_state_saving_rnn",
+        f"{_V1}.nn",
     ),
     **_all(f"{_CONTRIB}.rnn", "core_rnn_cell", f"~{_CONTRIB}.rnn"),
     **_all(

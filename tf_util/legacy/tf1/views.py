@@ -139,7 +139,7 @@ def _locate(target: Any) -> Any:
     for part in parts:
         # tf-slim's star imports hide its subpackages behind modules of the same name.
         path = f"{path}.{part}"
-        value = path.startswith("tf_slim.") and sys.modules.get(path) or _member(value, part)
+        value = (path.startswith("tf_slim.") and sys.modules.get(path)) or _member(value, part)
         if value is _ABSENT:
             break
     return value

@@ -5,9 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 import tensorflow.compat.v1 as tf
-import tensorflow_probability as tfp
-
-_tfd = tfp.distributions
+from tensorflow_probability import distributions as tfd
 
 
 class _BothParameters:
@@ -17,11 +15,11 @@ class _BothParameters:
     probs = property(lambda self: self.probs_parameter())
 
 
-class Bernoulli(_BothParameters, _tfd.Bernoulli):
+class Bernoulli(_BothParameters, tfd.Bernoulli):
     """A coin."""
 
 
-class Categorical(_BothParameters, _tfd.Categorical):
+class Categorical(_BothParameters, tfd.Categorical):
     """A distribution over class indices."""
 
     @property
@@ -30,11 +28,11 @@ class Categorical(_BothParameters, _tfd.Categorical):
         return tf.shape(self.logits)[-1]
 
 
-class OneHotCategorical(_BothParameters, _tfd.OneHotCategorical):
+class OneHotCategorical(_BothParameters, tfd.OneHotCategorical):
     """A distribution over one-hot vectors."""
 
 
-class MultivariateNormalDiag(_tfd.MultivariateNormalDiag):
+class MultivariateNormalDiag(tfd.MultivariateNormalDiag):
     """A normal whose deviations are `scale_diag + scale_identity_multiplier`."""
 
     def __init__(
@@ -60,12 +58,12 @@ class MultivariateNormalDiag(_tfd.MultivariateNormalDiag):
 
     @classmethod
     def _parameter_properties(cls, dtype: Any, num_classes: Any = None) -> Any:
-        return _tfd.MultivariateNormalDiag.parameter_properties(dtype, num_classes)
+        return tfd.MultivariateNormalDiag.parameter_properties(dtype, num_classes)
 
 
 def NormalWithSoftplusScale(loc: Any, scale: Any, *args: Any, **kwargs: Any) -> Any:
     """A normal with deviation `softplus(scale)`."""
-    return _tfd.Normal(loc, tf.nn.softplus(scale), *args, **kwargs)
+    return tfd.Normal(loc, tf.nn.softplus(scale), *args, **kwargs)
 
 
 def MultivariateNormalDiagWithSoftplusScale(
