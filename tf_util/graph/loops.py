@@ -134,12 +134,14 @@ def _build_loop(
             (0, [tf.TensorArray(dtype, size=count) for dtype in dtypes]),
             parallel_iterations=1,
             back_prop=False,
+            return_same_structure=True,
         )
         return [index, *(array.stack() for array in arrays)]
 
     if xla and not tf.__version__.startswith("1."):
         loop = tf2.function(loop, autograph=False, jit_compile=True)
-    with tf.variable_scope(tf.get_variable_scope(), reuse=True, auxiliary_name_scope=False):
+    scope = tf.get_variable_scope()
+    with tf.variable_scope(scope, reuse=tf.AUTO_REUSE, auxiliary_name_scope=False):
         index, *results = loop(*stacked)
     return results, tf.group(index)
 

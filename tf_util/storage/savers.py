@@ -60,7 +60,8 @@ def restored_entries(saver: Saver, graph: Graph) -> list[Entry]:
 
 
 def _entries(restore_all: Operation) -> list[Entry]:
-    entries, pending, seen = [], [restore_all], {restore_all}
+    entries: list[Entry] = []
+    pending, seen = [restore_all], {restore_all}
     while pending:
         op = pending.pop()
         if op.type == "RestoreV2":
@@ -79,6 +80,7 @@ def _entry(name: bytes, slice_spec: bytes, restored: Any) -> Entry:
         consumer = consumer.outputs[0].consumers()[0]
     target = consumer.inputs[0].op
     variable_op = target if target.type in VARIABLE_OPS else None
+    shape: Any
     if slice_spec:  # One part of a partitioned variable: the whole shape, then the slice.
         shape = [int(size) for size in slice_spec.split()[:-1]]
     else:

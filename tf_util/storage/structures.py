@@ -52,7 +52,8 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         items = [map_leaves(change, item) for item in value]
         if hasattr(value, "_fields"):
-            return tuple.__new__(type(value), items)
+            kind: Any = type(value)
+            return tuple.__new__(kind, items)
         return items if isinstance(value, list) else tuple(items)
     return change(value)
 

@@ -1,0 +1,116 @@
+import pickle
+import time
+
+import numpy as np
+import pytest
+
+import tf_util as U
+from tests.storage import samples
+from tf_util.graph.backend import tf
+from tf_util.rl.regular_pickles import array_sizes, load_regular
+
+load = U.BatchTrajectory.load_from_directory
+parse = U.BatchTrajectory.parse_trajectory_file_name
+
+
+def save(folder, label, **name):
+    episode = U.Trajectory([U.TimeStep.create_time_step(observation=label)])
+    return U.save_trajectory(episode, folder, **name)
+
+
+def labels(batch):
+    return sorted(episode.last_time_step.observation for episode in batch.completed_trajectories)
+
+
+@pytest.fixture
+def sleeps(monkeypatch):
+    sleeps = []
+    monkeypatch.setattr(time, "sleep", sleeps.append)
+    return sleeps
+
+
+def test_names():
+    name = U.TRAJECTORY_FILE_FORMAT.format(epoch=1, env_id=2, temperature=0.5, r="a_b")
+    assert name == "trajectory_epoch_1_env_id_2_temperature_0.5_r_a_b.pkl"
+    assert parse("some/dir/" + name) == (1, 2, 0.5, "a_b")
+    assert parse(name + ".tmp") is parse(name.replace("1", "x")) is parse("") is None
+
+
+def test_filters(tmp_path):
+    folder = tmp_path / "run [1] é"
+    for label, (epoch, temperature) in enumerate([(0, 1.0), (0, 0.1), (1, 1.0), (10, 1.0)]):
+        save(folder, label, epoch=epoch, temperature=temperature)
+    (folder / "notes").touch()
+    everything = load(folder)
+    assert (everything.batch_size, everything.trajectory_lengths.tolist()) == (4, [0] * 4)
+    assert labels(load(folder, epoch=0)) == [0, 1]
+    assert labels(load(folder, epoch=1)) == [2]
+    assert labels(load(folder, temperature=1)) == [0, 2, 3]
+    assert labels(load(folder, temperature=np.float32(0.1))) == [1]
+    assert load(folder, epoch=2) is None
+
+
+def test_enough_files_are_drawn_without_replacement(tmp_path, sleeps):
+    for label in range(10):
+        save(tmp_path, label)
+    assert labels(load(tmp_path, n_trajectories=10)) == list(range(10))
+    assert len(set(labels(load(tmp_path, n_trajectories=4)))) == 4
+    assert sleeps == []
+
+
+def test_too_few_files(tmp_path, sleeps):
+    save(tmp_path, 7)
+    assert load(tmp_path, n_trajectories=3, sleep_time_secs=2, max_tries=5) is None
+    assert sleeps == [2, 4, 8, 10, 10]
+    assert labels(load(tmp_path, n_trajectories=3, up_sample=True)) == [7, 7, 7]
+    assert load(tmp_path / "absent", n_trajectories=3, up_sample=True) is None
+
+
+def test_waiting_for_ever_ends_when_the_files_come(tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "sleep", lambda _: save(tmp_path, 1))
+    assert labels(load(tmp_path, n_trajectories=3, max_tries=1, wait_forever=True)) == [1, 1, 1]
+
+
+@pytest.mark.skipif(tf.__version__.startswith("1."), reason="TensorFlow 1.15 has no ram://")
+def test_a_gfile_url():
+    save("ram://episodes", 5)
+    assert labels(load("ram://episodes")) == [5]
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_plain_pickles_load_alike_by_the_checking_and_the_fast_reader(protocol, tmp_path):
+    episode = samples.record_episode(U.BatchTrajectory)
+    for r in "ab":
+        name = samples.TRAJECTORY_NAME.replace("r_a", "r_" + r)
+        path = samples.write_pickle(tmp_path / name, episode, protocol)
+    for loaded in load(tmp_path).completed_trajectories:
+        samples.assert_is_the_episode(loaded)
+    if protocol >= 3:
+        samples.assert_is_the_episode(load_regular(path.read_bytes(), 0, array_sizes(episode)))
+
+
+def test_plain_pickle_reads_what_we_write(tmp_path):
+    with open(U.save_trajectory(samples.record_episode(U.BatchTrajectory), tmp_path), "rb") as file:
+        samples.assert_is_the_episode(pickle.load(file))
+
+
+def test_code_in_a_later_file_runs_only_if_trusted(tmp_path):
+    save(tmp_path, 0, r="a")
+    path = save(tmp_path, samples.MakesFolder(tmp_path / "ran"), r="b")
+    with pytest.raises(U.StorageError, match=f"{path}.*mkdir"):
+        load(tmp_path)
+    assert not (tmp_path / "ran").exists()
+    assert load(tmp_path, trusted=True).batch_size == 2
+
+
+@pytest.mark.parametrize("content", [b"", b"\x80\x04\x95", pickle.dumps([1])])
+def test_a_bad_file_is_named(content, tmp_path):
+    (tmp_path / samples.TRAJECTORY_NAME).write_bytes(content)
+    with pytest.raises(U.StorageError, match=samples.TRAJECTORY_NAME):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize("name", [{"epoch": "x"}, {"r": "a/b"}, {"temperature": None}])
+def test_a_name_that_would_not_be_found_is_refused(name, tmp_path):
+    with pytest.raises(ValueError, match="would not be found"):
+        save(tmp_path, 0, **name)
