@@ -77,6 +77,7 @@ def activate() -> None:
     hooks.after_import("numpy", _patcher("python.numpy_names"))
     hooks.after_import("tensorflow", _patcher("tf1.behavior", run_cache=settings["run_cache"]))
     hooks.after_import("gym", _patcher("gym_api.patches"))
+    hooks.after_import("baselines.common.vec_env.dummy_vec_env", _patcher("python.nested_rows"))
     # It tells the user to port the program to Gymnasium.
     hooks.after_import("gym_notices.notices", lambda module: module.notices.clear())
 

@@ -14,7 +14,7 @@ from tf_util.storage.errors import DamagedFileError, UnsafeFileError, check_vers
 VERSION = 1
 METADATA_FILE = os.path.join("assets.extra", "tf_util_module.json")
 
-_KINDS: Any = type(inspect.Parameter.KEYWORD_ONLY).__members__
+_KINDS: Any = type(inspect.Parameter.KEYWORD_ONLY)  # An enumeration that has no public name.
 
 
 class Method(NamedTuple):

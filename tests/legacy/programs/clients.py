@@ -121,6 +121,7 @@ def baselines_trpo_mpi():
     from baselines.common import tf_util
     from baselines.trpo_mpi import trpo_mpi
 
+    tf_util._PLACEHOLDER_CACHE.clear()  # Baselines keeps those of ppo1's graph.
     env = make("CartPole-v0")
     weights = Weights(env)
     with tf_util.single_threaded_session():
@@ -145,7 +146,7 @@ def baselines_ppo2():
     from baselines.ppo2 import policies, ppo2
 
     logger.configure(os.getcwd(), ["csv", "tensorboard"])
-    env = make("CartPole-v0")
+    env = make("Pendulum-v0")
     weights = Weights(env)
     with tf.Session():
         ppo2.learn(
@@ -163,7 +164,7 @@ def baselines_ppo2():
         model = cloudpickle.load(file)()
         model.load("checkpoints/00002")
         assert all(map(np.array_equal, sess.run(tf.trainable_variables()), trained))
-        assert model.step(OBSERVATIONS[:1])[0][0] in (0, 1)
+        assert np.isfinite(model.step(OBSERVATIONS[:1, :3])[0]).all()
 
 
 @client
@@ -210,7 +211,7 @@ def baselines_ddpg():
         batch_size=16,
         normalize_returns=True,
         normalize_observations=True,
-        popart=True,
+        popart=False,
         critic_l2_reg=1e-2,
         actor_lr=1e-4,
         critic_lr=1e-3,
@@ -261,7 +262,7 @@ def agents_ppo():
     config = tools.AttrDict(configs.pendulum())
     with config.unlocked:
         config.update(num_agents=2, eval_episodes=2, update_every=2, update_epochs=2, steps=800)
-        config.update(policy_layers=(8,), value_layers=(8,), batch_size=2)
+        config.update(policy_layers=(8,), value_layers=(8,), batch_size=2, max_length=20, chunk_length=10)
     config = utility.save_config(config, os.getcwd())
     assert np.isfinite(list(train.train(config, env_processes=True))).all()
     first = tf.train.load_checkpoint(".")

@@ -251,7 +251,9 @@ def record(key):
     slopes = [each for each in tf.gradients(loss, x) if each is not None]
     trained = tf.trainable_variables()
     pairs = [pair for pair in zip(tf.gradients(loss, trained), trained) if pair[0] is not None]
-    with tf.control_dependencies([loss, *slopes, *tf.get_collection(tf.GraphKeys.UPDATE_OPS)]):
+    # Reference variables change in place, so every gradient must be known before any does.
+    before = [loss, *slopes, *(gradient.op for gradient, _ in pairs)]
+    with tf.control_dependencies(before + tf.get_collection(tf.GraphKeys.UPDATE_OPS)):
         update = tf.train.GradientDescentOptimizer(0.5).apply_gradients(pairs) if pairs else []
     config = tf.ConfigProto(intra_op_parallelism_threads=1, inter_op_parallelism_threads=1)
     with tf.Session(config=config) as sess:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import numbers
-import types
 import warnings
 from typing import Any
 
@@ -26,8 +24,9 @@ def patch(tensorflow: Any, run_cache: bool) -> None:
     warnings.filterwarnings("ignore", r"`(tf\.(layers|nn)|layer)\.[\w.]+` (is|will be) ")
     warnings.filterwarnings("ignore", "The `lr` argument is deprecated")
     tensorflow.compat.v1.disable_v2_behavior()
-    hooks.after_import("tf_keras", _restore_keras_methods)
-    hooks.after_import("tf_slim.layers.layers", _mend_slim)
+    libraries = importlib.import_module("tf_util.legacy.tf1.layer_libraries")
+    hooks.after_import("tf_keras", libraries.mend_keras)
+    hooks.after_import("tf_slim.layers.layers", libraries.mend_slim)
 
 
 def _cache_runs_from_first_session(session_class: type) -> None:
@@ -42,19 +41,3 @@ def _cache_runs_from_first_session(session_class: type) -> None:
         base.__init__(self, *args, **kwargs)
 
     base.__init__ = construct_first
-
-
-def _restore_keras_methods(keras: Any) -> None:
-    def predict_classes(model: Any, x: Any, batch_size: int = 32, verbose: int = 0) -> Any:
-        scores = model.predict(x, batch_size=batch_size, verbose=verbose)
-        return scores.argmax(axis=-1) if scores.shape[-1] > 1 else (scores > 0.5).astype("int32")
-
-    keras.Sequential.predict_classes = predict_classes
-    keras.Sequential.predict_proba = lambda model, *args, **kwargs: model.predict(*args, **kwargs)
-    layer_v1 = importlib.import_module("tf_keras.src.engine.base_layer_v1").Layer
-    layer_v1.apply = lambda layer, *args, **kwargs: layer(*args, **kwargs)
-
-
-def _mend_slim(layers: Any) -> None:
-    # Sizes such as `np.prod(shape)` are NumPy integers.
-    layers.six = types.SimpleNamespace(**{**vars(layers.six), "integer_types": (numbers.Integral,)})

@@ -78,6 +78,24 @@ class LSTMBlockCell(LSTMCell):
             dtype=dtype,
         )
 
+    def call(self, inputs: Any, state: Any) -> tuple[Any, LSTMStateTuple]:
+        """Takes one step. As in the fused op of 1.x, the gradient takes no notice of clipping."""
+        if self._cell_clip is None:
+            return super().call(inputs, state)
+        memory, output = state
+        gates = tf.concat([inputs, output], axis=1) @ self._kernel + self._bias
+        write, candidate, keep, read = tf.split(gates, 4, axis=1)
+        if self._use_peepholes:
+            write, keep = write + self._w_i_diag * memory, keep + self._w_f_diag * memory
+        memory *= tf.sigmoid(keep + self._forget_bias)
+        memory += tf.sigmoid(write) * tf.tanh(candidate)
+        clipped = tf.clip_by_value(memory, -self._cell_clip, self._cell_clip)
+        memory += tf.stop_gradient(clipped - memory)
+        if self._use_peepholes:
+            read += self._w_o_diag * memory
+        output = tf.tanh(memory) * tf.sigmoid(read)
+        return output, LSTMStateTuple(memory, output)
+
 
 class LayerNormBasicLSTMCell(RNNCell):
     """An LSTM that normalizes each gate and its state, with dropout on the candidate."""

@@ -107,7 +107,8 @@ def stack_bidirectional_rnn(
     """Runs bidirectional layers over a list of steps; returns outputs and both final states."""
 
     def layer(forward: Any, backward: Any, x: Any, *states: Any) -> Any:
-        return tf.nn.static_bidirectional_rnn(forward, backward, x, *states, dtype, sequence_length)
+        options = (dtype, sequence_length, tf.get_variable_scope())
+        return tf.nn.static_bidirectional_rnn(forward, backward, x, *states, *options)
 
     return _stack(layer, cells_fw, cells_bw, inputs, initial_states_fw, initial_states_bw, scope)
 
