@@ -14,6 +14,14 @@ from tf_util.graph.backend import tf
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
 
+# These can be imported only by the runner, or under it.
+collect_ignore = [
+    "tests/legacy/programs",
+    "tf_util/legacy/__main__.py",
+    "tf_util/legacy/gym_api",
+    "tf_util/legacy/tf1/contrib",
+]
+
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run fault and load tests at full size")

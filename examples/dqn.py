@@ -23,7 +23,7 @@ import tf_util as U
 
 PRESETS = {
     "CartPole": "--total_steps=50000",
-    "Acrobot": "--total_steps=100000",
+    "Acrobot": "--norescale --n_step=3 --learning_rate=1e-3 --final_learning_rate=5e-5",
     "MountainCar": "--total_steps=120000",
 }
 

@@ -16,6 +16,7 @@ import importlib
 import json
 import os
 import pickle
+import shutil
 import sys
 import types
 from pathlib import Path
@@ -25,7 +26,7 @@ import joblib
 import tensorflow.compat.v1 as tf
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT))
+sys.path[:0] = [str(ROOT), str(ROOT / "examples")]
 
 from tests.storage import samples  # noqa: E402
 
@@ -59,6 +60,21 @@ def write_ours() -> None:
     episode = samples.record_episode(U.BatchTrajectory)
     U.save_trajectory(episode, f"trajectories-v{trajectory_format.VERSION}", r="a")
     write_as_old_callers_do(episode, "trajectories-pickled")
+    write_runs()
+
+
+def write_runs() -> None:
+    """Writes a tiny run of each example, without its event files."""
+    from harness.run_folder import FORMAT_VERSION
+
+    from tests.examples import runs
+
+    for example in runs.TINY:
+        folder = Path(f"{example}-run-v{FORMAT_VERSION}")
+        shutil.rmtree(folder, ignore_errors=True)
+        runs.train(example, folder)
+        for path in [folder / ".lock", *folder.glob("events.*")]:
+            path.unlink()
 
 
 def write_as_old_callers_do(episode: Any, folder: str) -> None:

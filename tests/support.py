@@ -35,11 +35,12 @@ def loopback_only(command):
 
 
 def run(command, cwd=None, env=None, check=True, timeout=300):
-    """Runs a command with `env` added to the environment, and captures its output as text."""
+    """Runs a command and captures its output. `env` adds variables, or removes them by None."""
+    env = {**os.environ, **(env or {})}
     result = subprocess.run(
         [str(part) for part in command],
         cwd=cwd,
-        env={**os.environ, **(env or {})},
+        env={name: value for name, value in env.items() if value is not None},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

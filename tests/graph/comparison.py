@@ -16,7 +16,7 @@ def outcome(run, *args):
 def assert_same_outcome(actual, expected):
     assert type(actual) is type(expected), (actual, expected)
     if isinstance(expected, Exception):
-        assert str(actual) == str(expected)
+        assert str(actual) == str(expected), f"{actual}\n\nExpected:\n{expected}"
     elif isinstance(expected, dict):
         assert_same_outcome(list(actual.items()), list(expected.items()))
     elif isinstance(expected, (list, tuple)):

@@ -46,7 +46,14 @@ def test_odd_fetches_and_feed_keys(sess):
     both = {x: [1], z: [2]}
     for fetches in [y, [y], (y,), {"a": y}, {"b": y}, y.name, y.op, None, [y, 3], x]:
         assert_same_as_plain(sess, fetches, both)
-    for feeds in [{x.name: [1], z: [2]}, {(x, z): ([1], [2])}, {"nothing:0": 1}, {3: 1}, {}, [1]]:
+    for feeds in [
+        {x.name: [1], z: [2]},
+        {(x, z): ([1], [2])},
+        {"nothing:0": 1},
+        {3: 1},
+        {x: [1]},
+        [1],
+    ]:
         assert_same_as_plain(sess, y, feeds)
     assert_same_as_plain(sess, y, {x: [1, 2], z: [1, 2, 3]})
 

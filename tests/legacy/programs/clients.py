@@ -262,7 +262,9 @@ def agents_ppo():
     config = tools.AttrDict(configs.pendulum())
     with config.unlocked:
         config.update(num_agents=2, eval_episodes=2, update_every=2, update_epochs=2, steps=800)
-        config.update(policy_layers=(8,), value_layers=(8,), batch_size=2, max_length=20, chunk_length=10)
+        config.update(
+            policy_layers=(8,), value_layers=(8,), batch_size=2, max_length=20, chunk_length=10
+        )
     config = utility.save_config(config, os.getcwd())
     assert np.isfinite(list(train.train(config, env_processes=True))).all()
     first = tf.train.load_checkpoint(".")

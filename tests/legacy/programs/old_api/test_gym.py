@@ -1,0 +1,101 @@
+import gym
+import numpy as np
+import pytest
+
+
+def test_a_retired_id_runs_with_one_notice(capfd):
+    assert "Pendulum-v0" in [spec.id for spec in gym.envs.registry.all()]
+    for _ in range(2):
+        env = gym.make("Pendulum-v0")
+        env.seed(0)
+        env.reset()
+        observation, reward, done, _ = env.step([0.0])
+    assert (observation.shape, reward < 0, done) == ((3,), True, False)
+    assert env.spec.timestep_limit == 200
+    assert capfd.readouterr().err.count("Pendulum-v0 is retired; using Pendulum-v1") == 1
+
+
+def test_a_seed_gives_the_episode_of_gym_0_15():
+    env = gym.make("CartPole-v0")
+    assert env.seed(0) == [0]
+    assert env.reset() == pytest.approx([-0.04456399, 0.04653909, 0.01326909, -0.02099827])
+
+
+@pytest.mark.parametrize("env_id", ["Acrobot-v1", "MountainCar-v0", "FrozenLake-v0", "Taxi-v2"])
+def test_monitor(env_id, tmp_path):
+    env = gym.wrappers.Monitor(gym.make(env_id), str(tmp_path), video_callable=False)
+    env.reset()
+    total, done = 0, False
+    while not done:
+        _, reward, done, _ = env.step(env.action_space.sample())
+        total += reward
+    env.close()
+    assert gym.wrappers.monitor.load_results(str(tmp_path))["episode_rewards"] == [total]
+
+
+class Counter(gym.Env):
+    action_space = gym.spaces.Discrete(2)
+    observation_space = gym.spaces.Box(0, 9, 1)
+
+    def _reset(self):
+        self.count = 0
+        return np.zeros(1)
+
+    def _step(self, action):
+        self.count += 1
+        return np.array([self.count]), 1.0, False, {}
+
+
+class Doubled(gym.ObservationWrapper):
+    def _observation(self, observation):
+        return 2 * observation
+
+
+def test_underscored_methods_and_old_registration():
+    gym.envs.register("Counter-v0", entry_point=Counter, timestep_limit=2)
+    env = Doubled(gym.make("Counter-v0"))
+    env.reset()
+    steps = [env.step(0) for _ in range(2)]
+    assert [(step[0][0], step[2]) for step in steps] == [(2, False), (4, True)]
+
+
+def test_old_wrappers():
+    env = gym.wrappers.SkipWrapper(2)(Counter())
+    env.reset()
+    assert env.step(0)[1] == 3
+    env.observation_space = gym.spaces.Dict(a=gym.spaces.Box(0, 1, 2), b=gym.spaces.Box(0, 1, 1))
+    flat = gym.wrappers.FlattenDictWrapper(env, ["b", "a"])
+    assert flat.observation({"a": [1, 2], "b": [3]}).tolist() == [3, 1, 2]
+
+
+def test_old_spaces():
+    from gym.spaces import prng
+
+    box = gym.spaces.Box(-1.0, 1.0, (2,))
+    assert box.contains(np.zeros(2, np.float64))
+    box.shape = (1, 2)
+    assert box.shape == (1, 2)
+    assert gym.spaces.MultiDiscrete([[0, 4], [0, 1]]).nvec.tolist() == [5, 2]
+    draws = []
+    for _ in range(2):
+        prng.seed(3)
+        draws.append([gym.spaces.Discrete(1000).sample() for _ in range(3)])
+    assert draws[0] == draws[1]
+
+
+def test_tabular_tasks():
+    from gym.envs.toy_text import discrete
+
+    assert gym.make("FrozenLake-v0").env.nS == 16
+    env = discrete.DiscreteEnv(2, 1, {0: {0: [(1.0, 1, 5.0, True)]}}, [1, 0])
+    assert (env.reset(), env.step(0)[:3]) == (0, (1, 5.0, True))
+
+
+def test_the_logger():
+    gym.logger.MIN_LEVEL = 40
+    assert gym.logger.min_level == 40
+
+
+def test_a_name_that_is_gone_names_the_alternative():
+    with pytest.raises(AttributeError, match="scoreboard has closed"):
+        gym.upload("folder")

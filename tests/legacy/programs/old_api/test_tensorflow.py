@@ -1,0 +1,140 @@
+import gzip
+import importlib
+import pickle
+import re
+import struct
+import sys
+
+import cloudpickle
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from tf_util.legacy.tf1 import public_names
+
+
+@pytest.fixture(autouse=True)
+def sess():
+    with tf.Graph().as_default(), tf.Session() as sess:
+        yield sess
+
+
+def test_v2_behaviour_is_off():
+    x = tf.placeholder(tf.float32, [None, 3])
+    assert x.shape[1].value == 3
+    assert type(x) is tf.Tensor
+    assert tf.Variable(0).op.type == "VariableV2"
+    assert tf.__version__ == "1.15.5"
+
+
+def test_every_form_of_import_gives_one_module():
+    import tensorflow.compat.v1 as v1
+    import tensorflow.contrib.layers
+    from tensorflow.contrib.layers import flatten
+    from tensorflow.contrib.layers.python.layers import layers
+
+    assert importlib.import_module("tensorflow") is __import__("tensorflow") is v1 is tf
+    assert tensorflow.contrib.layers.flatten is flatten is layers.flatten
+    assert pickle.loads(cloudpickle.dumps(tf)) is tf
+
+
+def test_libraries_for_tensorflow_2_keep_the_real_module():
+    import tensorflow_probability as tfp
+
+    assert tfp.distributions.Normal(1.0, 1.0).mean().eval() == 1
+    assert not hasattr(sys.modules["tensorflow"], "placeholder")
+
+
+def test_private_paths():
+    from tensorflow.python.client import device_lib
+    from tensorflow.python.ops import array_ops, control_flow_ops, rnn_cell, rnn_cell_impl
+    from tensorflow.python.util import nest
+
+    assert device_lib.list_local_devices()[0].device_type == "CPU"
+    assert rnn_cell.LSTMCell is rnn_cell_impl.LSTMCell is tf.nn.rnn_cell.LSTMCell
+    assert control_flow_ops.cond(tf.constant(True), lambda: 1, lambda: 2).eval() == 1
+    assert array_ops.stack([1, 2]).eval().tolist() == [1, 2]
+    assert nest.is_sequence([])
+
+
+def test_calls_from_before_1_0():
+    assert tf.concat(1, [[[1]], [[2]]]).eval().tolist() == [[1, 2]]
+    assert tf.concat([[[1]], [[2]]], 0).eval().tolist() == [[1], [2]]
+    assert tf.split(0, 2, tf.constant([1, 2]))[1].eval().tolist() == [2]
+    assert tf.mul(2, 3).eval() == 6
+    loss = tf.nn.softmax_cross_entropy_with_logits([[0.0, 0.0]], [[1.0, 0.0]])
+    assert loss.eval() == pytest.approx(np.log(2))
+
+
+def test_keras_trains_in_graph_mode():
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_shape=(1,))])
+    model.compile(tf.keras.optimizers.SGD(lr=0.5), "mse")
+    for _ in range(3):
+        model.train_on_batch(np.array([[-1.0], [1.0]]), np.array([-1.0, 3.0]))
+    assert model.predict(np.array([[2.0]])) == pytest.approx(5, abs=1e-3)
+
+
+def test_a_numpy_integer_is_a_size():
+    assert tf.contrib.layers.fully_connected(tf.zeros([1, 2]), np.int64(3)).shape == (1, 3)
+
+
+def test_staging(sess):
+    area = tf.contrib.staging.StagingArea([tf.int32])
+    sess.run(area.put([tf.constant(7)]))
+    assert np.ravel(sess.run(area.get())).tolist() == [7]
+
+
+def test_flags(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["program", "--old_steps=4"])
+    tf.app.flags.DEFINE_integer("old_steps", 3, "")
+    assert tf.app.flags.FLAGS.old_steps == 4
+
+
+def test_hparams():
+    hparams = tf.contrib.training.HParams(rate=0.1, sizes=[1, 2], name="a", on=False)
+    hparams.parse("rate=2,sizes[1]=5,name=b,on=true")
+    assert hparams.values() == {"rate": 2.0, "sizes": [1, 5], "name": "b", "on": True}
+    assert pickle.loads(pickle.dumps(hparams)).values() == hparams.values()
+    for bad in ("unknown=1", "sizes=[0.5]", "rate=x"):
+        with pytest.raises(ValueError):
+            hparams.parse(bad)
+
+
+def test_mnist_is_read_from_its_files(tmp_path):
+    from tensorflow.examples.tutorials.mnist import input_data
+
+    with pytest.raises(FileNotFoundError, match="does not download"):
+        input_data.read_data_sets(tmp_path)
+    for part in ("train", "t10k"):
+        images = struct.pack(">4i", 2051, 3, 1, 2) + bytes([0, 255] * 3)
+        labels = struct.pack(">2i", 2049, 3) + bytes([4, 5, 6])
+        (tmp_path / f"{part}-images-idx3-ubyte.gz").write_bytes(gzip.compress(images))
+        (tmp_path / f"{part}-labels-idx1-ubyte.gz").write_bytes(gzip.compress(labels))
+    mnist = input_data.read_data_sets(tmp_path, one_hot=True, validation_size=1)
+    images, labels = mnist.train.next_batch(2)
+    assert (images.tolist(), sorted(labels.argmax(1))) == ([[0, 1]] * 2, [5, 6])
+
+
+def test_a_name_that_is_gone_names_the_alternative():
+    with pytest.raises(AttributeError, match=r"cannot supply.*cudnn_rnn.*LSTMCell"):
+        _ = tf.contrib.cudnn_rnn
+    with pytest.raises(ImportError, match=r"cannot supply.*tf\.lookup"):
+        from tensorflow.contrib import lookup  # noqa: F401
+
+
+def resolves(path):
+    value = tf
+    for part in path.split(".")[1:]:
+        value = getattr(value, part, None)
+    return value is not None
+
+
+def test_the_share_of_public_names_that_resolve():
+    """Run with -s to see the figures that docs/runner.md gives."""
+    counts = {}
+    for module, names in public_names.by_module().items():
+        group = re.match(r"tensorflow(\.estimator|\.contrib\.\w+)?", module)[0]
+        counts.setdefault(group, []).extend(resolves(f"{module}.{name}") for name in names)
+    for group, found in counts.items():
+        print(f"{group}: {sum(found)} of {len(found)}")
+    assert np.mean(counts["tensorflow"]) > 0.98
