@@ -70,7 +70,7 @@ def small() -> Rows:
             {
                 "peer": lambda: sess.run(action, {x: row}),
                 "ours": lambda: act(row),
-                "numpy": in_numpy,
+                "limit": in_numpy,
             },
         )
         yield from flat_rows(sess, variables)
@@ -132,7 +132,7 @@ def advantage_sides(sess: Any, batch: int, steps: int) -> Sides:
     sides: Sides = {
         "peer": lambda: sess.run(plain, feed_dict),
         "ours": lambda: ours(*data),
-        "numpy": in_numpy,
+        "limit": in_numpy,
     }
     for side in sides.values():
         np.testing.assert_allclose(side(), in_numpy(), rtol=1e-3, atol=1e-3)
