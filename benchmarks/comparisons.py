@@ -134,8 +134,8 @@ def scaling() -> Rows:
     large, small = (_es("Pendulum-v1", population, 384_000) for population in (640, 64))
     yield "population, 64 to 640", _in_turn(peer=large, ours=small)
     flags = "--select_episodes=0 --gradient_steps=4 --buffer_size={0} --total_steps={0}"
-    large, small = (_example("dqn", flags.format(size)) for size in (500_000, 50_000))
-    yield "replay, 50,000 to 500,000", _in_turn(peer=large, ours=small)
+    large, small = (_example("dqn", flags.format(size)) for size in (200_000, 20_000))
+    yield "replay, 20,000 to 200,000", _in_turn(peer=large, ours=small)
 
 
 GROUPS = [small, heavy, advantage, dqn, es, mpi, runner, trajectories, scaling]

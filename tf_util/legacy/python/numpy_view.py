@@ -18,7 +18,7 @@ _BUILTINS = set("abs bool complex float int long max min object pow round str un
 
 
 def _lenient(function: Callable[..., Any], first: Callable[[Any], Any] | None = None) -> Any:
-    """Retries a refused call with ragged lists as object arrays, and `copy=False` as a wish."""
+    """Retries a refused call with ragged lists as arrays of objects."""
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -27,14 +27,11 @@ def _lenient(function: Callable[..., Any], first: Callable[[Any], Any] | None = 
         try:
             return function(*args, **kwargs)
         except ValueError as error:
-            if "avoid copy" in str(error) and kwargs.get("copy") is not None:
-                kwargs["copy"] = None
-            elif "inhomogeneous" not in str(error):
+            if "inhomogeneous" not in str(error):
                 raise
-            elif first:
-                args = ([_as_array(item) for item in args[0]], *args[1:])
-                return function(*args, **kwargs)
-            elif kwargs.get("dtype") is not None or (function in _CONVERTERS and args[1:]):
+            if first:
+                return function([_as_array(item) for item in args[0]], *args[1:], **kwargs)
+            if kwargs.get("dtype") is not None or (function in _CONVERTERS and args[1:]):
                 raise
         named = {name: _as_array(value) for name, value in kwargs.items()}
         return function(*map(_as_array, args), **named)
@@ -56,19 +53,31 @@ def _as_sequence(arrays: Any) -> Any:
     return arrays if hasattr(arrays, "__getitem__") else list(arrays)
 
 
+def array(object: Any, dtype: Any = None, copy: Any = True, **kwargs: Any) -> Any:
+    """`np.array`, with `copy=False` as a wish. Replay buffers call it for each row they draw."""
+    try:
+        return np.array(object, dtype, copy=copy or _COPY_IF_NEEDED, **kwargs)
+    except ValueError as error:
+        if dtype is not None or "inhomogeneous" not in str(error):
+            raise
+    return np.array(_as_array(object), **kwargs)
+
+
 def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **kwargs: Any) -> Any:
     """`np.linspace`, whose `num` may be a float."""
     return np.linspace(start, stop, int(num), *args, **kwargs)
 
 
-_CONVERTERS = (np.array, np.asarray, np.asanyarray)
+_COPY_IF_NEEDED = None if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else False
+_CONVERTERS = (np.asarray, np.asanyarray)
 _CHANGED = {
     "bool": bool,
     "long": int,
+    "array": array,
     "linspace": linspace,
     **{
         name: _lenient(getattr(np, name))
-        for name in """append array asanyarray asarray copy reshape save savez savez_compressed
+        for name in """append asanyarray asarray copy reshape save savez savez_compressed
         shape squeeze transpose""".split()
     },
     **{

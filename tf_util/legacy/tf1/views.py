@@ -96,6 +96,7 @@ def import_view(path: str, members: Sequence[str] = ()) -> Any:
     # pickle imports a class's module, then takes it from `sys.modules`.
     if path.startswith(("tensorflow.contrib", "tensorflow.python")):
         _register(path, module)
+        dir(module)  # Loads its sources now, as the import did, and not in the midst of training.
     for member in members:
         try:
             if member != "*":
