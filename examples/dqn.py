@@ -22,9 +22,9 @@ from harness.spaces import Space
 import tf_util as U
 
 PRESETS = {
-    "CartPole": "--total_steps=50000",
-    "Acrobot": "--norescale --n_step=3 --learning_rate=1e-3 --final_learning_rate=5e-5",
-    "MountainCar": "--total_steps=120000",
+    "CartPole": "--total_steps=50000 --decay_steps=50000 --final_learning_rate=2e-5",
+    "Acrobot": "--n_step=3 --learning_rate=1e-3 --final_learning_rate=5e-5",
+    "MountainCar": "--total_steps=120000 --rescale",
 }
 
 FLAGS = Flags("dqn", __doc__, PRESETS)
@@ -32,7 +32,7 @@ FLAGS.integer("total_steps", 100_000, "Environment steps to train for.", 1)
 FLAGS.integer("checkpoint_every", 10_000, "Steps between checkpoints.", 1)
 FLAGS.integer("log_every", 1000, "Steps between logs of the loss and the histograms.", 1)
 FLAGS.sizes("hidden", [64, 64], "Widths of the hidden ReLU layers.")
-FLAGS.boolean("rescale", True, "Map the bounds of Box observations to -1 and 1.")
+FLAGS.boolean("rescale", False, "Map the bounds of Box observations to -1 and 1.")
 FLAGS.real("learning_rate", 2e-3, "Adam's step size at the start.", 1e-12, 1)
 FLAGS.real("final_learning_rate", 2e-4, "Adam's step size after --decay_steps.", 0, 1)
 FLAGS.integer("decay_steps", 100_000, "Steps over which the step size changes.", 1)
