@@ -10,6 +10,7 @@ from tests.support import run_python
 LINES = Path(__file__).with_name("inherited_names.txt").read_text().splitlines()
 INHERITED = {line.partition("(")[0]: line for line in LINES if not line.startswith("#")}
 SHADOWING = {"sum", "max", "min", "eval", "copy"}
+RESPELLED = {"model": "grads_and_vars"}
 
 
 def test_the_list_is_whole():
@@ -27,7 +28,7 @@ def test_name_takes_the_calls_that_its_sources_took(name):
     old = list(inspect.signature(namespace[name]).parameters.values())
     new = list(inspect.signature(getattr(U, name)).parameters.values())
 
-    assert [p.name for p in new[: len(old)]] == [p.name for p in old]
+    assert [p.name for p in new[: len(old)]] == [RESPELLED.get(p.name, p.name) for p in old]
     for theirs, ours in zip(old, new):
         if theirs.default is Ellipsis:
             assert ours.default is not ours.empty
@@ -35,6 +36,10 @@ def test_name_takes_the_calls_that_its_sources_took(name):
             assert ours.default == theirs.default
     inspect.Signature(new).bind(*old)  # Whatever has been added is optional.
     assert inspect.getdoc(getattr(U, name))
+
+
+def test_a_respelled_parameter_takes_its_old_keyword():
+    assert U.average_gradients(model=[]) == []
 
 
 @pytest.mark.parametrize("module", ["tf_util", "tf_util.baselines"])

@@ -31,6 +31,7 @@ class _InitializedVariables(WeakVariableSet):
 
 
 ALREADY_INITIALIZED = _InitializedVariables()
+"""A weak set of the variables that `initialize` has seen. Remove one to initialize it again."""
 
 
 def initialize(sess: Session = None) -> None:

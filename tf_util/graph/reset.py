@@ -10,6 +10,7 @@ from tf_util.graph.initialization import ALREADY_INITIALIZED
 from tf_util.graph.values import VALUE_SETTERS
 
 VARIABLES: dict[Any, Any] = {}
+"""A dictionary for the caller's own use. The old copies had it, and never filled it."""
 
 
 def reset() -> None:

@@ -40,6 +40,7 @@ class _ValueSetters(Mapping[Any, Any]):
 
 
 VALUE_SETTERS = _ValueSetters()
+"""Maps each variable that has been set to its (assign op, placeholder), and keeps none alive."""
 
 
 def set_value(v: Variable, val: Any, sess: Session = None) -> None:

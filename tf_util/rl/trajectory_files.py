@@ -21,6 +21,7 @@ from tf_util.storage.files import PathLike
 TRAJECTORY_FILE_FORMAT = (
     "trajectory_epoch_{epoch}_env_id_{env_id}_temperature_{temperature}_r_{r}.pkl"
 )
+"""The name of a trajectory file, for `str.format`."""
 
 _NAME = re.compile(
     TRAJECTORY_FILE_FORMAT.replace(".", r"\.").format(

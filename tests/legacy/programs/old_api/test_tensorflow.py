@@ -1,3 +1,4 @@
+import functools
 import gzip
 import importlib
 import pickle
@@ -123,10 +124,11 @@ def test_a_name_that_is_gone_names_the_alternative():
 
 
 def resolves(path):
-    value = tf
-    for part in path.split(".")[1:]:
-        value = getattr(value, part, None)
-    return value is not None
+    try:
+        functools.reduce(getattr, path.split(".")[1:], tf)
+    except AttributeError:
+        return False
+    return True
 
 
 def test_the_share_of_public_names_that_resolve():
