@@ -27,7 +27,7 @@ TASKS = [
     ("es", "Swimmer-v5", 300, np.mean),
 ]
 CURVES = {"dqn": "selection/return", "es": "episode/return"}
-HEADER = "| Example | Environment | Steps | Selection steps | Each seed | Mean | Target | Time |"
+HEADER = "| Example | Environment | Steps | Selection steps | Each seed | Mean | Target |"
 
 
 def folder(example: str, env: str, seed: int) -> Path:
@@ -47,16 +47,15 @@ def table_row(task: tuple[Any, ...], results: list[dict[str, Any]]) -> str:
     """Returns a row of the Markdown table."""
     example, env, target, judge = task
     scores = [result["eval_mean_return"] for result in results]
-    steps, selection, seconds = (
+    steps, selection = (
         np.mean([result.get(key, 0) for result in results])
-        for key in ("env_steps", "selection_steps", "train_seconds")
+        for key in ("env_steps", "selection_steps")
     )
     cells = [
         *(example.upper(), env, f"{steps:,.0f}", f"{selection:,.0f}"),
         ", ".join(f"{score:.0f}" for score in scores),
         f"{np.mean(scores):.1f}",
         f"{'each' if judge is np.min else 'mean'} {target}{', missed' * (judge(scores) < target)}",
-        f"{seconds:.0f} s",
     ]
     return f"| {' | '.join(cells)} |"
 
@@ -76,7 +75,7 @@ def draw() -> None:
 
 def main() -> None:
     """Trains as many runs at once as there are cores."""
-    print(hardware(), HEADER, "|---" * 8 + "|", sep="\n", flush=True)
+    print(hardware(), HEADER, "|---" * 7 + "|", sep="\n", flush=True)
     with ThreadPoolExecutor(len(CORES)) as pool:
         runs = [[pool.submit(train, *task[:2], seed) for seed in SEEDS] for task in TASKS]
         for task, futures in zip(TASKS, runs):

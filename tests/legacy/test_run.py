@@ -104,16 +104,24 @@ def test_the_run_cache_has_a_switch(tmp_path):
 
 
 def test_an_installed_library_for_tensorflow_2_keeps_the_real_module(tmp_path):
-    for name, requirement in [("modern", "tensorflow>=2.4"), ("ancient", "tensorflow")]:
+    libraries = {
+        "modern": ("import tensorflow as tf\ndef make(): tf.placeholder", "tensorflow>=2.4"),
+        "ancient": ("import tensorflow as tf\ndef make(): tf.placeholder", "tensorflow"),
+        "layers": ("import keras\ndef make(): keras.layers.Dense", "keras>=2.0.7"),
+    }
+    for name, (code, requirement) in libraries.items():
         files = {
-            f"{name}.py": "import tensorflow as tf\ndef make(): return tf.placeholder",
+            f"{name}.py": code,
             f"{name}-1.dist-info/RECORD": f"{name}.py,,",
             f"{name}-1.dist-info/METADATA": f"Requires-Dist: {requirement}",
         }
         write(tmp_path / "site", files)
-    source = "import ancient, modern; print(ancient.tf.__version__[0], modern.tf.__version__[0])"
+    source = """
+        import ancient, layers, modern
+        print(ancient.tf.__version__[0], modern.tf.__version__[0], layers.keras.__version__)
+    """
     result = run_source(tmp_path, source, env={"PYTHONPATH": str(tmp_path / "site")})
-    assert result.stdout == "1 2\n"
+    assert result.stdout == "1 2 2.2.4\n"
 
 
 def test_no_program():

@@ -18,7 +18,9 @@ _MODERN = frozenset(
     """.split()
 )
 _REQUIRES_TF2 = re.compile(
-    r"^Requires-Dist: (tensorflow([-_][cg]pu)?|tf[-_]nightly)\b(?!-)[^;\n]*(>=?|[~=]=) ?2", re.M
+    r"^Requires-Dist: ((tensorflow([-_][cg]pu)?|tf[-_]nightly)\b(?!-)[^;\n]*(>=?|[~=]=) ?2"
+    r"|keras\b(?!-)[^;\n]*(>=?|[~=]=) ?3)",
+    re.M,
 )
 
 
@@ -58,13 +60,16 @@ def _uses_tf1_names(package: Path) -> bool:
     from tf_util.legacy.tf1 import public_names
 
     for file in package.rglob("*.py") if package.is_dir() else [package]:
-        if "import tensorflow" not in _text(file) and "from tensorflow" not in _text(file):
+        if not re.search(r"(import|from) (tensorflow|keras)", _text(file)):
             continue
         try:
             found = references.find(syntax.parse_file(file))
         except syntax.UnreadableError:
             continue
-        if any(public_names.is_only_in_tf1(reference.name) for reference in found):
+        # The program's models are of the old Keras, and no other could take them.
+        if any(
+            name.startswith("keras.") or public_names.is_only_in_tf1(name) for name, *_ in found
+        ):
             return True
     return False
 

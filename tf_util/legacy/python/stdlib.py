@@ -1,4 +1,4 @@
-"""Names that the standard library has lost, and calls that it has stopped accepting."""
+"""Names and calls that the standard library, Pillow and PyYAML have lost."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from tf_util.legacy import hooks
 
 # Module, then old name, then the name that the same thing has in that module today.
 _RENAMED = {
+    "PIL.Image": {"ANTIALIAS": "LANCZOS", "CUBIC": "BICUBIC", "LINEAR": "BILINEAR"},
     "base64": {"encodestring": "encodebytes", "decodestring": "decodebytes"},
     "configparser": {
         "SafeConfigParser": "ConfigParser",

@@ -236,10 +236,12 @@ NAMES: dict[str, str | Constant] = {
         implicit_value_and_gradients="implicit_val_and_grad",
         value_and_gradients_function="val_and_grad_function",
     ),
+    f"{_CONTRIB}.eager.python.tfe": f"~{_CONTRIB}.eager",
     f"{_CONTRIB}.learn.ModeKeys": f"{_OURS}.internals.ModeKeys",
     f"{_CONTRIB}.legacy_seq2seq.sequence_loss_by_example": (
         f"{_OURS}.contrib.sequences.sequence_loss_by_example"
     ),
+    f"{_CONTRIB}.opt.NadamOptimizer": f"{_OURS}.contrib.optimizers.NadamOptimizer",
     f"{_CONTRIB}.seq2seq.sequence_loss": f"{_OURS}.contrib.sequences.sequence_loss",
     **_same(f"{_CONTRIB}.util", "make_ndarray make_tensor_proto", _V1),
     f"{_CONTRIB}.util.constant_value": f"{_V1}.get_static_value",

@@ -43,3 +43,9 @@ def test_standard_library():
     assert fractions.gcd(12, 18) == 6
     assert random.sample({1}, 1) == [1]
     assert random.Random(np.int64(3)).random() == random.Random(3).random()
+
+
+def test_pillow():
+    from PIL import Image
+
+    assert Image.new("L", (4, 4)).resize((2, 2), Image.ANTIALIAS).size == (2, 2)

@@ -85,6 +85,15 @@ def test_staging(sess):
     assert np.ravel(sess.run(area.get())).tolist() == [7]
 
 
+@pytest.mark.parametrize("use_resource", [False, True])
+def test_nadam_looks_one_step_ahead(sess, use_resource):
+    w = tf.Variable(0.0, use_resource=use_resource)
+    train = tf.contrib.opt.NadamOptimizer(0.1).minimize(w * 1)
+    sess.run(tf.global_variables_initializer())
+    sess.run(train)
+    assert sess.run(w) == pytest.approx(-0.1 * (1 + 0.9), rel=1e-4)
+
+
 def test_flags(monkeypatch):
     monkeypatch.setattr(sys, "argv", ["program", "--old_steps=4"])
     tf.app.flags.DEFINE_integer("old_steps", 3, "")
