@@ -51,11 +51,12 @@ def table_row(task: tuple[Any, ...], results: list[dict[str, Any]]) -> str:
         np.mean([result.get(key, 0) for result in results])
         for key in ("env_steps", "selection_steps")
     )
+    missed = ", missed" if judge(scores) < target else ""
     cells = [
         *(example.upper(), env, f"{steps:,.0f}", f"{selection:,.0f}"),
         ", ".join(f"{score:.0f}" for score in scores),
         f"{np.mean(scores):.1f}",
-        f"{'each' if judge is np.min else 'mean'} {target}{', missed' * (judge(scores) < target)}",
+        f"{'each' if judge is np.min else 'mean'} {target}{missed}",
     ]
     return f"| {' | '.join(cells)} |"
 

@@ -134,7 +134,8 @@ class Agent:
         weights = U.scope_vars("online", trainable_only=True)
 
         def update(*tensors: Tensor) -> tuple[list[Tensor], Any]:
-            loss = self._loss(Batch(*tensors))
+            with tf.name_scope("loss"):
+                loss = self._loss(Batch(*tensors))
             gradients, _ = tf.clip_by_global_norm(tf.gradients(loss, weights), config.max_grad_norm)
             return [loss], optimizer.apply_gradients(zip(gradients, weights))
 
@@ -142,7 +143,8 @@ class Agent:
         self.learn = U.repeat_updates(batch, update, shared=[learning_rate], xla=config.xla)
 
         layers = {r"\1": r"online/(\w+)/.*"}
-        gradients = optimizer.compute_gradients(self._loss(batch), weights)
+        with tf.name_scope("logged_gradients"):
+            gradients = optimizer.compute_gradients(self._loss(batch), weights)
         histograms = [
             U.variable_summaries(weights, layers),
             U.gradient_summaries(gradients, layers),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 from pathlib import Path
 from typing import Iterator, Sequence
@@ -48,7 +49,8 @@ def _read_flags(path: Path) -> Iterator[str]:
             name, value = flag["name"], flag["value"]
             if "\N{REPLACEMENT CHARACTER}" in (value or ""):
                 raise RunError(f"{path}, line {number}: unknown encoding; save the file as UTF-8")
-            yield name if value is None else f"{name}={_unquote(value)}"
+            # As if it came from the command line, so that a path works in any locale.
+            yield os.fsdecode((name if value is None else f"{name}={_unquote(value)}").encode())
             rest = rest[flag.end() :]
 
 

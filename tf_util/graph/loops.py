@@ -59,8 +59,9 @@ def repeat_updates(
         outputs, op = _build(update, inputs)
         in_graph = not _reads_reference_variable([*outputs, op])
         if in_graph:
-            stacked = [_stacked_placeholder(x) for x in inputs]
-            results, done = _build_loop(update, stacked, [x.dtype for x in outputs], xla)
+            with tf.name_scope("repeat_updates"):
+                stacked = [_stacked_placeholder(x) for x in inputs]
+                results, done = _build_loop(update, stacked, [x.dtype for x in outputs], xla)
             call = function(stacked + shared, results, updates=[done])
         else:
             call = function(inputs + shared, outputs, updates=[op])
