@@ -4,6 +4,7 @@ Ours runs under `tf-util run`. The peer is the nearest program that plain Python
 """
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -15,6 +16,7 @@ ARGUMENTS = {
 }
 
 if __name__ == "__main__":
+    os.environ["TF_USE_LEGACY_KERAS"] = "1"  # As the runner does; Keras 3 takes longer to load.
     start = time.perf_counter()
     subprocess.run([sys.executable, *ARGUMENTS[sys.argv[1]]], check=True)
     print(json.dumps({"seconds": time.perf_counter() - start}))

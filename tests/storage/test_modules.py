@@ -63,10 +63,10 @@ def imported_weights(path):
 
 
 def test_nesting_constants_properties_and_weights_by_name(keyboard):
-    output = keyboard({"state": ([10.0],), "x": [1.0]}, double=True)
+    output = keyboard({"state": ([10.0],), "x": [3.0]}, double=True)
     U.initialize()
     assert (output._fields, output.state[1]) == (Output._fields, None)
-    assert U.eval([output.scaled[0], output.state[0][0]]) == [10, 17]
+    assert U.eval([output.scaled[0], output.state[0][0]]) == [30, 17]
     assert keyboard.sizes == Keyboard.sizes
 
 
@@ -119,11 +119,11 @@ def test_a_new_process_needs_no_class(tmp_path):
     export_affine(tmp_path / "m")
     code = """
 import tensorflow as tf, tf_util as U
+tf.compat.v1.enable_eager_execution()
 with tf.Graph().as_default(), U.single_threaded_session():
     y = U.SmartModuleImport("m")(tf.eye(2))["y"]
     U.initialize()
     print(U.eval(y).tolist())
-tf.compat.v1.enable_eager_execution()
 model = tf.compat.v2.saved_model.load("m")
 print(model.signatures["default"](**{"0": tf.eye(2)})["0"].numpy().tolist())
 """

@@ -77,8 +77,9 @@ def test_a_class_or_function_is_not_data(value, tmp_path):
         U.load_pickle(write_pickle(tmp_path / "p", [value]))
 
 
-def test_every_cut_is_an_eof_error(tmp_path):
-    data = pickle.dumps({"w": np.ones(3)})
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_every_cut_is_an_eof_error(protocol, tmp_path):
+    data = pickle.dumps({"w": np.ones(3)}, protocol)
     for length in range(len(data)):
         (tmp_path / "p").write_bytes(data[:length])
         with pytest.raises(EOFError, match=str(tmp_path)):

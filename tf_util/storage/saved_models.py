@@ -112,6 +112,9 @@ def write_saved_model(
                 name = "inputs/" + _op_name(key)
                 replaced[tensor.name] = tf.placeholder(tensor.dtype, tensor.shape, name).name
         meta_graph = tf.train.export_meta_graph()
+    for node in meta_graph.graph_def.node:
+        if "debug_name" in node.attr:  # TensorFlow 1.15 would refuse it.
+            del node.attr["debug_name"]
     body = subgraphs.copy_nodes(nodes, source, _BODY, replaced)
     _refuse_unexportable(body)
     # A graph that imports this one may have other functions of the same names.

@@ -38,6 +38,12 @@ class _Stream(io.BytesIO):
             raise EOFError(f"it claims {size} more bytes and holds {self.size - self.tell()}")
         return super().read(size)
 
+    def readline(self, size: Any = -1) -> bytes:
+        line = super().readline(size)
+        if not line.endswith(b"\n"):
+            raise EOFError("it ends in the middle of a line")
+        return line
+
 
 class _Memo(Dict[int, Any]):
     """The pickle's table of earlier objects, in which a finished object replaces its stand-in."""
