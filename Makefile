@@ -73,7 +73,7 @@ api-docs: .venv/.base
 
 .envs/tf215/.ready: setup.py requirements.txt
 	test -d $(@D) || $(CONDA) create -q -y -p ./$(@D) -c conda-forge python=3.11 pip
-	$(@D)/bin/python -m pip install -q "tensorflow==2.15.*" -r requirements.txt
+	$(@D)/bin/python -m pip install -q "tensorflow==2.15.*" "setuptools<81" -r requirements.txt
 	touch $@
 
 .envs/legacy/.ready: setup.py tests/legacy/requirements.txt tests/legacy/clients.txt

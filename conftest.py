@@ -20,6 +20,7 @@ collect_ignore = [
     "tf_util/legacy/__main__.py",
     "tf_util/legacy/gym_api",
     "tf_util/legacy/tf1/contrib",
+    "tf_util/legacy/tf1/early.py",
     "tf_util/legacy/tf1/internals.py",
 ]
 

@@ -113,18 +113,12 @@ def _build_loop(
 ) -> tuple[list[Tensor], Operation]:
     """Returns the stacked outputs, and an op that waits for the last update."""
 
-    def refuse_variable(_: Any, **keywords: Any) -> None:
-        raise ArgumentError(
-            f"`update` makes a new variable ({keywords.get('name')}) each time it is called. "
-            "Create the optimizer outside it, and variables outside it or with `tf.get_variable`."
-        )
-
     def loop(*batches: Tensor) -> list[Tensor]:
         count = tf.shape(batches[0])[0]
 
         def body(index: Tensor, arrays: list[Any]) -> tuple[Tensor, list[Any]]:
             # Variables are read after `index` is known, and it waits for the previous update.
-            with tf.control_dependencies([index]), tf.variable_creator_scope(refuse_variable):
+            with tf.control_dependencies([index]):
                 outputs, op = _build(update, [batch[index] for batch in batches])
             with tf.control_dependencies([op, *outputs]):
                 return index + 1, [array.write(index, x) for array, x in zip(arrays, outputs)]
@@ -141,9 +135,15 @@ def _build_loop(
 
     if xla and not tf.__version__.startswith("1."):
         loop = tf2.function(loop, autograph=False, jit_compile=True)
-    scope = tf.get_variable_scope()
+    scope, known = tf.get_variable_scope(), len(tf.global_variables())
     with tf.variable_scope(scope, reuse=tf.AUTO_REUSE, auxiliary_name_scope=False):
         index, *results = loop(*stacked)
+    new = tf.global_variables()[known:]
+    if new:
+        raise ArgumentError(
+            f"`update` makes a new variable ({new[0].name}) each time it is called. "
+            "Create the optimizer outside it, and variables outside it or with `tf.get_variable`."
+        )
     return results, tf.group(index)
 
 
