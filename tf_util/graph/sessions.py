@@ -14,6 +14,7 @@ import numpy as np
 
 from tf_util.errors import ArgumentError, CallError, SessionError
 from tf_util.graph.backend import Graph, Session, ensure_graph_mode, tf
+from tf_util.graph.forks import avoid_inherited_pools
 from tf_util.graph.keywords import also_spelled
 
 T = TypeVar("T")
@@ -51,6 +52,7 @@ def make_session(
     if config is None and num_cpu is None:
         num_cpu = _default_threads() if seed is None else 1
     config = _session_config(config, num_cpu)
+    avoid_inherited_pools(config)
     ensure_graph_mode()
     if seed is not None:
         random.seed(int(seed))
