@@ -17,6 +17,7 @@ from tf_util.graph.backend import Session, tf
 
 if TYPE_CHECKING:
     from tf_util import *  # noqa: F403
+    from tf_util import _Function as _Function
 else:
     __all__ = list(tf_util.__all__)
 
