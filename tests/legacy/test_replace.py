@@ -32,7 +32,7 @@ OLD_COPY = """
 def test_a_copy_is_served_by_every_form_of_import_and_keeps_its_own_names(tmp_path):
     write(tmp_path, {"lib/__init__.py": "from . import utils", "lib/utils.py": OLD_COPY})
     source = """
-        import importlib, tensorflow as tf, tf_util
+        import importlib, tensorflow as tf, tf_util.baselines
         import lib.utils as U
         from lib.utils import *
         from lib import utils
@@ -41,7 +41,7 @@ def test_a_copy_is_served_by_every_form_of_import_and_keeps_its_own_names(tmp_pa
         x, v = U.get_placeholder("x", tf.float32, []), tf.Variable(2.0)
         with U.make_session(1):
             print(U.own_input("x") is x, U.own_start(), function([x], x * v)(3), huber_loss(0))
-    """.replace("tf, tf_util", "tf, tf_util.baselines")
+    """
     result = run_source(tmp_path, source, "--replace", "lib.utils")
     assert result.stdout == "True 1 6.0 own\n"
     (notice,) = [line for line in result.stderr.splitlines() if line.startswith("tf-util:")]

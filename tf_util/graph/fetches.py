@@ -7,6 +7,7 @@ import operator
 from typing import Any, Callable, Sequence
 
 from tf_util.graph.backend import Graph, Operation, Tensor, tf, tf2
+from tf_util.graph.traversal import ops_needed_by
 
 Packer = Callable[[Sequence[Any]], Any]
 
@@ -37,15 +38,7 @@ class Fetches:
 
     def needed_ops(self) -> list[Operation]:
         """Returns every op that running these fetches executes."""
-        found: dict[str, Operation] = {}
-        pending = [tensor.op for tensor in self.tensors] + self.targets
-        while pending:
-            op = pending.pop()
-            if op.name not in found:
-                found[op.name] = op
-                pending += [tensor.op for tensor in op.inputs if tensor.name not in self._fed]
-                pending += op.control_inputs
-        return list(found.values())
+        return ops_needed_by([tensor.op for tensor in self.tensors] + self.targets, self._fed)
 
     def _packer(self, fetch: Any) -> Packer:
         kind = type(fetch)

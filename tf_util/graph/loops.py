@@ -11,6 +11,7 @@ from tf_util.graph.backend import Operation, Session, Tensor, tf, tf2
 from tf_util.graph.functions import function
 from tf_util.graph.sessions import require_session
 from tf_util.graph.shapes import name_of, static_shape
+from tf_util.graph.traversal import ops_needed_by
 
 Update = Callable[..., "tuple[Sequence[Tensor], Operation]"]
 
@@ -57,7 +58,8 @@ def repeat_updates(
     with inputs[0].graph.as_default():
         # Built outside any loop first, as variables and optimizer slots cannot be made inside one.
         outputs, op = _build(update, inputs)
-        in_graph = not _reads_reference_variable([*outputs, op])
+        needed = ops_needed_by([*(x.op for x in outputs), op])
+        in_graph = not any(each.type in _REFERENCE_VARIABLE_OPS for each in needed)
         if in_graph:
             with tf.name_scope("repeat_updates"):
                 stacked = [_stacked_placeholder(x) for x in inputs]
@@ -87,19 +89,6 @@ def _build(update: Update, inputs: Sequence[Tensor]) -> tuple[list[Tensor], Oper
     if not is_pair or not isinstance(built[0], (list, tuple)):
         raise ArgumentError(f"`update` must return (list of outputs, op), but returned {built!r}.")
     return [tf.convert_to_tensor(x) for x in built[0]], tf.group(built[1])
-
-
-def _reads_reference_variable(fetches: Sequence[Tensor | Operation]) -> bool:
-    pending: list[Operation] = [getattr(x, "op", x) for x in fetches]
-    seen = set(pending)
-    while pending:
-        op = pending.pop()
-        if op.type in _REFERENCE_VARIABLE_OPS:
-            return True
-        parents = {*(x.op for x in op.inputs), *op.control_inputs} - seen
-        seen |= parents
-        pending += parents
-    return False
 
 
 def _stacked_placeholder(single: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ import re
 
 def refuse_broken_stack(tensorflow_version: str, numpy_version: str) -> None:
     """Raises `ImportError`, with the fix, for a pair of versions that cannot work together."""
-    tensorflow, numpy = _release(tensorflow_version), _release(numpy_version)
+    tensorflow, numpy = release_of(tensorflow_version), release_of(numpy_version)
     if tensorflow < (1, 15):
         problem, fix = "is too old for tf_util", 'pip install "tensorflow>=1.15"'
     elif tensorflow >= (2, 22) and numpy < (2, 0):
@@ -18,5 +18,6 @@ def refuse_broken_stack(tensorflow_version: str, numpy_version: str) -> None:
     raise ImportError(f"TensorFlow {tensorflow_version} {problem}. Run `{fix}`.")
 
 
-def _release(version: str) -> tuple[int, ...]:
+def release_of(version: str) -> tuple[int, ...]:
+    """Returns the major and minor numbers of a version."""
     return tuple(int(part) for part in re.findall(r"\d+", version)[:2])

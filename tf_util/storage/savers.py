@@ -7,6 +7,7 @@ from typing import Any, Mapping, NamedTuple
 from tf_util.errors import ArgumentError
 from tf_util.graph.backend import Graph, Operation, tf
 from tf_util.graph.state import cached_on, helper_scope
+from tf_util.graph.traversal import ops_needed_by
 
 Saver = Any
 
@@ -61,16 +62,10 @@ def restored_entries(saver: Saver, graph: Graph) -> list[Entry]:
 
 def _entries(restore_all: Operation) -> list[Entry]:
     entries: list[Entry] = []
-    pending, seen = [restore_all], {restore_all}
-    while pending:
-        op = pending.pop()
+    for op in ops_needed_by([restore_all]):
         if op.type == "RestoreV2":
             names, slices = (tf.get_static_value(tensor) for tensor in op.inputs[1:3])
             entries += map(_entry, names, slices, op.outputs)
-            continue
-        before = {*op.control_inputs, *(tensor.op for tensor in op.inputs)} - seen
-        seen |= before
-        pending += before
     return sorted(entries, key=lambda entry: entry.name)
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import importlib
-import re
 from types import ModuleType
 from typing import Any
 
+from tf_util.graph.versions import release_of
 from tf_util.legacy import hooks
 
 _PATCHED_RELEASE = (0, 22)
@@ -14,7 +14,7 @@ _PATCHED_RELEASE = (0, 22)
 
 def patch(gym: Any) -> None:
     """Patches gym 0.22. An older gym is the real thing, and a newer one has another API."""
-    release = tuple(map(int, re.findall(r"\d+", gym.__version__)[:2]))
+    release = release_of(gym.__version__)
     if release > _PATCHED_RELEASE:
         raise ImportError(
             f"tf-util cannot supply the old gym API on gym {gym.__version__}. "
