@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 import tf_util as U
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=25)
 settings.load_profile("seeded")
@@ -36,7 +36,7 @@ def pytest_configure(config):
     if config.getoption("--no-private-api"):
         from tensorflow.python.client.session import BaseSession
 
-        import tf_util.graph.native  # noqa: F401  This process must find out for itself.
+        import tf_util.calls.native  # noqa: F401  This process must find out for itself.
 
         del BaseSession._make_callable_from_options
         os.environ["TF_UTIL_PUBLIC_API_ONLY"] = "1"  # For the processes that tests start.

@@ -13,17 +13,16 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each topic, and the modules whose public names it lists.
 TOPICS = {
-    "Sessions and state": "graph.sessions graph.devices graph.initialization graph.values "
-    "graph.reset",
-    "Functions and inputs": "graph.functions graph.loops graph.placeholders graph.inputs",
+    "Sessions and state": "graph.sessions graph.devices graph.variables",
+    "Functions and inputs": "graph.functions graph.loops graph.placeholders",
     "Scopes and copies": "graph.scopes graph.copies graph.nested graph.traversal",
-    "Shapes, flat vectors and gradients": "graph.shapes graph.flat graph.gradients",
+    "Shapes, flat vectors and gradients": "graph.shapes graph.flat",
     "Tensor maths and losses": "nn.reductions nn.tensors nn.activations nn.losses",
-    "Layers": "nn.layers nn.initializers nn.networks nn.modules",
+    "Layers": "nn.layers nn.networks nn.modules",
     "Sampling and distributions": "nn.sampling nn.distributions",
     "Returns": "rl.returns",
     "Episodes, schedules and agents": "rl.episodes rl.schedules rl.multi_agent",
-    "Summaries": "graph.summaries graph.reporting",
+    "Summaries": "graph.summaries",
     "Trajectories": "rl",
     "Storage and export": "storage",
     "Several processes": "distributed",

@@ -11,9 +11,10 @@ import functools
 from typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 
 import tf_util
+from tf_util.core.backend import tf
+from tf_util.core.types import Session
 from tf_util.errors import CallError
 from tf_util.graph import functions, sessions
-from tf_util.graph.backend import Session, tf
 
 if TYPE_CHECKING:
     from tf_util import *  # noqa: F403

@@ -9,7 +9,7 @@ from harness.launch import launch
 from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
 
 from tests.support import ROOT
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 TINY = {
     "dqn": """--total_steps=600 --checkpoint_every=100 --log_every=100 --learning_starts=100

@@ -4,7 +4,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from tests.examples.runs import command, each_example, result, start, train, weights
 from tests.support import ROOT, mpiexec, run_python
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 @each_example

@@ -20,7 +20,7 @@ import tf_util as U
 from tests.fuzz.damage import damage_bytes, damage_value
 from tests.storage import samples
 from tests.storage.samples import BLANKS, FIXTURES, VALUES
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 from tf_util.legacy import references
 from tf_util.legacy.check import findings
 from tf_util.storage import module_metadata

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 def outcome(run, *args):

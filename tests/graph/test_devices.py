@@ -5,7 +5,7 @@ import pytest
 
 import tf_util as U
 import tf_util.baselines as B
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 @pytest.mark.parametrize(

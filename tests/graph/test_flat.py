@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 
 import tf_util as U
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 @pytest.fixture

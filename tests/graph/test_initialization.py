@@ -1,5 +1,5 @@
 import tf_util as U
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 def test_values_are_kept_and_new_variables_initialized(sess, variable_kind):

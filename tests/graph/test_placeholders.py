@@ -1,7 +1,7 @@
 import pytest
 
 import tf_util as U
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 pytestmark = pytest.mark.usefixtures("graph")
 

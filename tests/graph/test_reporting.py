@@ -6,8 +6,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import tf_util as U
 from tests.support import loopback_only, run
+from tf_util.core.backend import tf
 from tf_util.errors import SessionError
-from tf_util.graph.backend import tf
 
 
 def test_display_var_info_counts_biases_and_leaves_adam_out(graph, capsys):

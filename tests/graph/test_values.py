@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import tf_util as U
-from tf_util.graph.backend import tf
-from tf_util.graph.values import assign_values, read_values
+from tf_util.core.backend import tf
+from tf_util.graph.variables import assign_values, read_values
 
 
 @pytest.mark.parametrize("size", [16, 40_000])

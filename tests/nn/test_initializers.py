@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import tf_util as U
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 def initial_value(shape, initializer, dtype=tf.float32):

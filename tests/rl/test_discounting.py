@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 from tf_util.rl.discounting import discounted_sum
 
 

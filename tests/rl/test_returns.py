@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tf_util as U
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 REWARD, VALUE = [[1.0, 1.0, 1.0]], [[10.0, 20.0, 30.0]]
 WINDOWS = [0, 1, 2, 5, 16, 1000]

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 import tf_util as U
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 def write(path, data):

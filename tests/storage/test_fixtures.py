@@ -6,7 +6,7 @@ import pytest
 import tf_util as U
 from tests.storage import samples
 from tests.storage.samples import FIXTURES, STACKS, VALUES
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 from tf_util.rl import trajectory_format
 from tf_util.storage import module_metadata, variable_formats
 

@@ -7,15 +7,15 @@ from typing import Any, Iterable
 
 import numpy as np
 
+from tf_util.core.backend import tf
+from tf_util.core.inspection import static_shape
+from tf_util.core.keywords import also_spelled
+from tf_util.core.types import Session, Tensor, Variable
 from tf_util.distributed.job import communicator
 from tf_util.errors import ArgumentError, CallError
-from tf_util.graph.backend import Session, Tensor, Variable, tf
-from tf_util.graph.flat import flatten, unflatten
-from tf_util.graph.gradients import dense_gradient
-from tf_util.graph.keywords import also_spelled
+from tf_util.graph.flat import dense_gradient, flatten, unflatten
 from tf_util.graph.sessions import require_session
-from tf_util.graph.shapes import static_shape
-from tf_util.graph.values import assign_values, read_values
+from tf_util.graph.variables import assign_values, read_values
 
 
 @also_spelled(model="grads_and_vars")
@@ -49,7 +49,9 @@ def average_gradients(grads_and_vars: list[tuple[Any, Variable]]) -> list[tuple[
     return grads_and_vars
 
 
-def broadcast_variables(var_list: Iterable[Variable] | None = None, sess: Session = None) -> None:
+def broadcast_variables(
+    var_list: Iterable[Variable] | None = None, sess: Session | None = None
+) -> None:
     """Gives every rank the values of rank 0, at once; by default, of all global variables."""
     sess = require_session(sess, "broadcast_variables")
     if var_list is None:

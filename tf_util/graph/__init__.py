@@ -1,1 +1,1 @@
-"""Sessions, prepared calls, placeholders, scopes, copies, gradients and summaries."""
+"""The heart: sessions, copies, flat vectors, placeholders, functions and summaries."""

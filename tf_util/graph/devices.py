@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 
 
 def get_available_gpus() -> list[str]:

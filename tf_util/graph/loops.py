@@ -6,12 +6,12 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from tf_util.core.backend import tf, tf2
+from tf_util.core.inspection import name_of, ops_needed_by, static_shape
+from tf_util.core.types import Operation, Session, Tensor
 from tf_util.errors import ArgumentError, CallError
-from tf_util.graph.backend import Operation, Session, Tensor, tf, tf2
 from tf_util.graph.functions import function
 from tf_util.graph.sessions import require_session
-from tf_util.graph.shapes import name_of, static_shape
-from tf_util.graph.traversal import ops_needed_by
 
 Update = Callable[..., "tuple[Sequence[Tensor], Operation]"]
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Iterator, Mapping
 
+from tf_util.core.backend import tf
+from tf_util.core.types import Operation, Tensor, Variable
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Operation, Tensor, Variable, tf
 
 
 def create_nested_vars(tensors: Any) -> Any:

@@ -6,8 +6,9 @@ import re
 import warnings
 from typing import Any, Callable, Iterable
 
+from tf_util.core.backend import tf
+from tf_util.core.types import Variable
 from tf_util.errors import CallError
-from tf_util.graph.backend import Variable, tf
 
 
 def scope_vars(scope: Any, trainable_only: bool = False) -> list[Variable]:

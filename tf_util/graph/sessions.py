@@ -12,10 +12,10 @@ from typing import Any, Callable, TypeVar
 
 import numpy as np
 
+from tf_util.core.backend import ensure_graph_mode, tf
+from tf_util.core.keywords import also_spelled
+from tf_util.core.types import Graph, Session
 from tf_util.errors import ArgumentError, CallError, SessionError
-from tf_util.graph.backend import Graph, Session, ensure_graph_mode, tf
-from tf_util.graph.forks import avoid_inherited_pools
-from tf_util.graph.keywords import also_spelled
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ def make_session(
     num_cpu: int | None = None,
     config: Any = None,
     make_default: bool = False,
-    graph: Graph = None,
+    graph: Graph | None = None,
 ) -> Session:
     """Opens a session whose GPU memory grows on demand; with a seed, a reproducible one.
 
@@ -61,7 +61,7 @@ def make_session(
     return (tf.InteractiveSession if make_default else tf.Session)(config=config, graph=graph)
 
 
-def single_threaded_session(make_default: bool = False, graph: Graph = None) -> Session:
+def single_threaded_session(make_default: bool = False, graph: Graph | None = None) -> Session:
     """Opens a session with one inter-op and one intra-op thread."""
     return make_session(num_cpu=1, make_default=make_default, graph=graph)
 
@@ -86,7 +86,7 @@ def in_session(f: Callable[..., T]) -> Callable[..., T]:
     return run_in_session
 
 
-def eval(expr: Any, feed_dict: dict[Any, Any] | None = None, sess: Session = None) -> Any:
+def eval(expr: Any, feed_dict: dict[Any, Any] | None = None, sess: Session | None = None) -> Any:
     """Returns the value of `expr`, which is anything that `Session.run` can fetch."""
     return require_session(sess, "eval").run(expr, feed_dict=feed_dict)
 
@@ -96,7 +96,7 @@ def is_session(x: Any) -> bool:
     return hasattr(x, "run") and hasattr(x, "graph") and not isinstance(x, tf.Operation)
 
 
-def require_session(sess: Session, caller: str) -> Session:
+def require_session(sess: Session | None, caller: str) -> Session:
     """Returns `sess`, or else the default session, or else raises an error that names `caller`."""
     if sess is None:
         sess = tf.get_default_session()
@@ -147,3 +147,26 @@ def _fresh_graph(seed: int) -> Graph:
             stacklevel=3,
         )
     return tf.get_default_graph()
+
+
+# Set before the first session, this gives each session its own pool for the work inside an op.
+_OWN_POOLS = "TF_OVERRIDE_GLOBAL_THREADPOOL"
+
+_first_session: dict[str, Any] = {}
+
+
+def avoid_inherited_pools(config: Any) -> None:
+    """Changes the `ConfigProto` of a session that is about to open, if this is such a child."""
+    if not _first_session:
+        has_own_pools = os.environ.get(_OWN_POOLS, "").lower() in ("1", "true")
+        splits_ops = config.intra_op_parallelism_threads != 1 and not has_own_pools
+        _first_session.update(process=os.getpid(), splits_ops=splits_ops)
+    if _first_session["process"] == os.getpid():
+        return
+    config.use_per_session_threads = True
+    if _first_session["splits_ops"]:
+        warnings.warn(
+            "This process was forked after a session with several threads had opened, so a large "
+            f"op can hang. Start workers with `spawn`, or run the program with {_OWN_POOLS}=1.",
+            stacklevel=3,
+        )

@@ -6,20 +6,11 @@ from typing import Any, Iterable, Sequence
 
 import numpy as np
 
+from tf_util.core.backend import tf
+from tf_util.core.inspection import fit_array, name_of, static_shape
+from tf_util.core.keywords import also_spelled
+from tf_util.core.types import Tensor
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Tensor, tf
-from tf_util.graph.keywords import also_spelled
-
-
-def static_shape(x: Tensor) -> list[int | None] | None:
-    """Returns the static shape with None for unknown sizes, or None if the rank is unknown."""
-    shape = tf.TensorShape(x.shape)
-    return None if shape.rank is None else shape.as_list()
-
-
-def name_of(x: Any) -> str:
-    """Returns the name of a graph element, for messages."""
-    return getattr(x, "name", None) or type(x).__name__
 
 
 @also_spelled(tensor="x")
@@ -104,34 +95,3 @@ def adjust_shape(placeholder: Tensor, data: Any) -> Any:
     if not isinstance(data, (np.ndarray, list)):
         return data
     return fit_array(placeholder, np.asarray(data))
-
-
-def fit_array(tensor: Tensor, array: np.ndarray) -> np.ndarray:
-    """Returns `array` in a shape that `tensor` accepts, changing only axes of size 1."""
-    wanted = static_shape(tensor)
-    if wanted is None or _is_compatible(array.shape, wanted):
-        return array
-    fitted = _place_sizes([size for size in array.shape if size != 1], wanted)
-    if len(fitted) == 1:
-        return array.reshape(fitted.pop())
-    problem = f"could mean any of {sorted(fitted)}" if fitted else "does not fit"
-    raise ArgumentError(
-        f"Input {name_of(tensor)} has shape {wanted}; data of shape {array.shape} {problem}. "
-        "Only axes of size 1 are adjusted, so reshape or transpose the data."
-    )
-
-
-def _is_compatible(shape: Sequence[int], wanted: Sequence[int | None]) -> bool:
-    return len(shape) == len(wanted) and all(w in (None, s) for s, w in zip(shape, wanted))
-
-
-def _place_sizes(sizes: list[int], wanted: list[int | None]) -> set[tuple[int, ...]]:
-    """Returns each shape that fits `wanted` and consists of `sizes`, in order, and ones."""
-    if not wanted:
-        return set() if sizes else {()}
-    shapes: set[tuple[int, ...]] = set()
-    if wanted[0] in (None, 1):
-        shapes.update((1, *rest) for rest in _place_sizes(sizes, wanted[1:]))
-    if sizes and wanted[0] in (None, sizes[0]):
-        shapes.update((sizes[0], *rest) for rest in _place_sizes(sizes[1:], wanted[1:]))
-    return shapes

@@ -2,28 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Container, Iterable, Iterator
+from typing import Iterable, Iterator
 
+from tf_util.core.types import Tensor
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Operation, Tensor
 
 
 def get_parents(node: Tensor) -> list[Tensor]:
     """Returns the input tensors of the op that makes `node`."""
     return list(node.op.inputs)
-
-
-def ops_needed_by(targets: Iterable[Operation], fed: Container[str] = ()) -> list[Operation]:
-    """Returns every op that running `targets` executes, if the tensors named in `fed` are fed."""
-    found: dict[str, Operation] = {}
-    pending = list(targets)
-    while pending:
-        op = pending.pop()
-        if op.name not in found:
-            found[op.name] = op
-            pending += [tensor.op for tensor in op.inputs if tensor.name not in fed]
-            pending += op.control_inputs
-    return list(found.values())
 
 
 def topsorted(outputs: Iterable[Tensor]) -> list[Tensor]:

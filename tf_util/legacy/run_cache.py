@@ -7,10 +7,11 @@ import contextlib
 import functools
 from typing import Any, Hashable
 
-from tf_util.graph.backend import Session, tf
-from tf_util.graph.fetches import ELEMENT_TYPES, UnsupportedError
-from tf_util.graph.prepared import PreparedCall
-from tf_util.graph.state import cached_on
+from tf_util.calls.fetches import ELEMENT_TYPES, UnsupportedError
+from tf_util.calls.prepared import PreparedCall
+from tf_util.core.backend import tf
+from tf_util.core.caches import cached_on
+from tf_util.core.types import Session
 
 # Preparing optimizes the graph once more, which only a call that recurs pays back.
 RUNS_BEFORE_PREPARING = 16

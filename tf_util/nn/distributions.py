@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import math
 
-from tf_util.graph.backend import Tensor, tf
+from tf_util.core.backend import tf
+from tf_util.core.types import Tensor
 from tf_util.nn.activations import log_softmax, logsigmoid
 from tf_util.nn.conversion import as_floats
 

@@ -5,16 +5,16 @@ Variables take the floating-point type of the layer's input.
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from tf_util.core.backend import tf
+from tf_util.core.inspection import static_shape
+from tf_util.core.keywords import also_spelled
+from tf_util.core.types import Tensor, Variable
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Tensor, Variable, tf
-from tf_util.graph.keywords import also_spelled
-from tf_util.graph.shapes import static_shape
 from tf_util.nn.conversion import as_floats, as_type, require_fraction, require_rank
-from tf_util.nn.initializers import Initializer, xavier_initializer
 from tf_util.nn.tensors import switch
 
 _MIN_VARIANCE = 1e-8
@@ -182,3 +182,32 @@ def filled_variable(
 ) -> Variable:
     """Returns `tf.get_variable` for a variable whose elements all start at `value`."""
     return tf.get_variable(name, shape, dtype, tf.constant_initializer(value), **options)
+
+
+Initializer = Callable[..., Tensor]
+
+xavier_initializer: Initializer = tf.glorot_uniform_initializer()
+"""The Glorot uniform initializer. It is an instance: pass it without calling it."""
+
+
+def normc_initializer(std: float = 1.0, axis: int = 0) -> Initializer:
+    """Returns an initializer of random directions whose L2 norm along `axis` is `std`.
+
+    The values are drawn from NumPy's global generator while the graph is built, so
+    `np.random.seed` governs them, and initializing again gives the same values.
+
+    >>> weights = U.normc_initializer(2.0)([5, 3]).eval()
+    >>> np.allclose(np.linalg.norm(weights, axis=0), 2.0)
+    True
+    """
+
+    def initialize(shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        del partition_info  # `tf.get_variable` passes it to every initializer.
+        result_type = tf.as_dtype(dtype or tf.float32).base_dtype.as_numpy_dtype
+        # Rounding before scaling gives the same bits as the old copies did from the same seed.
+        working_type = np.float64 if result_type is np.float64 else np.float32
+        weights = np.random.standard_normal(tf.TensorShape(shape).as_list()).astype(working_type)
+        weights *= std / np.sqrt(np.square(weights).sum(axis=axis, keepdims=True))
+        return tf.constant(weights.astype(result_type))
+
+    return initialize

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numbers
 from typing import Iterable
 
+from tf_util.core.backend import tf
+from tf_util.core.keywords import also_spelled
+from tf_util.core.types import Tensor
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Tensor, tf
-from tf_util.graph.keywords import also_spelled
 from tf_util.nn.conversion import as_floats, as_type
 
 

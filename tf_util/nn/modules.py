@@ -7,9 +7,10 @@ import re
 import weakref
 from typing import Any, Callable, Hashable
 
+from tf_util.core.backend import tf
+from tf_util.core.caches import cached_on
+from tf_util.core.types import Graph, Variable
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Graph, Variable, tf
-from tf_util.graph.state import cached_on
 
 
 class _Calls:
@@ -39,7 +40,7 @@ class Module:
     def __init__(self, name: str) -> None:
         self.name = name
         self._cache_key = object()
-        self._last_graph: Callable[[], Graph] = tf.get_default_graph
+        self._last_graph: Callable[[], Any] = tf.get_default_graph
 
     def __call__(self, *args: Any) -> Any:
         """Returns `_call(*args)`, built in the module's variable scope.

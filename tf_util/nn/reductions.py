@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Optional, Sequence, Union
 
-from tf_util.graph.backend import Tensor, tf
+from tf_util.core.backend import tf
+from tf_util.core.types import Tensor
 from tf_util.nn.conversion import as_floats, require_rank
 
 Axis = Optional[Union[int, Sequence[int]]]

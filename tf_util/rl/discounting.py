@@ -15,7 +15,8 @@ from __future__ import annotations
 
 from typing import Any, Callable, Sequence
 
-from tf_util.graph.backend import Tensor, tf
+from tf_util.core.backend import tf
+from tf_util.core.types import Tensor
 from tf_util.nn.conversion import size_of_axis
 
 # Maps each block's own sum and its whole decay to the sum of everything after that block.

@@ -10,8 +10,8 @@ from typing import Any, Callable
 
 import numpy as np
 
+from tf_util.core.backend import tf
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import tf
 
 # A wrapper that ends an episode at each lost life ends several for one that is recorded.
 _MAX_UNRECORDED_EPISODES = 100

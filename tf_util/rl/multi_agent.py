@@ -6,9 +6,10 @@ from typing import Any, Iterable
 
 import numpy as np
 
+from tf_util.core.backend import tf
+from tf_util.core.inspection import static_shape
+from tf_util.core.types import Tensor
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Tensor, tf
-from tf_util.graph.shapes import static_shape
 from tf_util.nn.conversion import as_type
 
 

@@ -14,9 +14,10 @@ import numbers
 
 import numpy as np
 
+from tf_util.core.backend import tf
+from tf_util.core.inspection import static_shape
+from tf_util.core.types import Tensor
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Tensor, tf
-from tf_util.graph.shapes import static_shape
 from tf_util.nn.conversion import as_floats, as_type, require_fraction, require_rank, size_of_axis
 from tf_util.rl.discounting import discounted_sum, shift_left, windowed_sum
 

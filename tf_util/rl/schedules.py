@@ -5,8 +5,8 @@ from __future__ import annotations
 import bisect
 from typing import Any, Iterable
 
+from tf_util.core.keywords import also_spelled
 from tf_util.errors import ArgumentError, CallError
-from tf_util.graph.keywords import also_spelled
 
 
 @also_spelled(left="l", right="r")

@@ -15,7 +15,7 @@ import re
 import tempfile
 from typing import Iterator
 
-from tf_util.graph.backend import tf
+from tf_util.core.backend import tf
 from tf_util.storage import files
 from tf_util.storage.atomic import atomic_write
 

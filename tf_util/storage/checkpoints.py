@@ -6,8 +6,9 @@ import os
 import time
 from typing import Any
 
+from tf_util.core.backend import tf, tf2
+from tf_util.core.types import Session
 from tf_util.errors import ArgumentError, CallError
-from tf_util.graph.backend import Session, tf, tf2
 from tf_util.graph.sessions import is_session, require_session
 from tf_util.storage import checkpoint_files, files, restoring
 from tf_util.storage.atomic import staging_folder

@@ -38,7 +38,7 @@ def is_url(path: str) -> bool:
 
 def gfile() -> Any:
     """Returns `tf.io.gfile`, loading TensorFlow only now."""
-    from tf_util.graph.backend import tf
+    from tf_util.core.backend import tf
 
     return tf.io.gfile
 

@@ -8,8 +8,9 @@ import inspect
 import os
 from typing import Any, Callable
 
+from tf_util.core.backend import tf
+from tf_util.core.types import Operation, Session
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Operation, Session, tf
 from tf_util.graph.sessions import require_session
 from tf_util.storage import files, saved_models, structures, subgraphs
 from tf_util.storage.atomic import atomic_write
@@ -66,7 +67,9 @@ class SmartModuleExport:
         """Calls the object."""
         return self._call("__call__", args, kwargs)
 
-    def export(self, path: PathLike, session: Session = None, overwrite: bool = False) -> None:
+    def export(
+        self, path: PathLike, session: Session | None = None, overwrite: bool = False
+    ) -> None:
         """Writes a SavedModel with one signature for each recorded method.
 
         A second object is built in a new graph, and the calls are made again on placeholders.

@@ -8,8 +8,9 @@ from typing import Any
 
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
+from tf_util.core.backend import ensure_graph_mode, tf
+from tf_util.core.types import Tensor, Variable
 from tf_util.errors import ArgumentError, CallError
-from tf_util.graph.backend import Tensor, Variable, ensure_graph_mode, tf
 from tf_util.storage import files, structures, subgraphs
 from tf_util.storage.checkpoint_files import readable_prefix
 from tf_util.storage.errors import PathNotFoundError

@@ -8,8 +8,9 @@ from typing import Any, Callable, Iterator
 
 import numpy as np
 
+from tf_util.core.backend import tf, tf2
+from tf_util.core.types import Tensor, Variable
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Tensor, Variable, tf, tf2
 from tf_util.storage import structures
 from tf_util.storage.module_metadata import Method
 from tf_util.storage.saved_models import Signature

@@ -6,8 +6,9 @@ from typing import Any, Iterable, Mapping
 
 import numpy as np
 
-from tf_util.graph.backend import Session, Variable, tf
-from tf_util.graph.values import assign_values
+from tf_util.core.backend import tf
+from tf_util.core.types import Session, Variable
+from tf_util.graph.variables import assign_values
 from tf_util.storage import files
 from tf_util.storage.checkpoint_files import find_checkpoint, readable_prefix
 from tf_util.storage.errors import MismatchError, MissingVariableError, PathNotFoundError

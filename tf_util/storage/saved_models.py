@@ -8,8 +8,9 @@ import re
 import uuid
 from typing import Any, Callable, Iterator, Mapping, NamedTuple
 
+from tf_util.core.backend import tf
+from tf_util.core.types import Graph, Operation, Session, Tensor
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Graph, Operation, Session, Tensor, tf
 from tf_util.storage import files, subgraphs
 from tf_util.storage.atomic import staging_folder
 from tf_util.storage.checkpoint_files import helper_session

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Mapping, NamedTuple
 
+from tf_util.core.backend import tf
+from tf_util.core.caches import cached_on, helper_scope
+from tf_util.core.inspection import ops_needed_by
+from tf_util.core.types import Graph, Operation
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Graph, Operation, tf
-from tf_util.graph.state import cached_on, helper_scope
-from tf_util.graph.traversal import ops_needed_by
 
 Saver = Any
 

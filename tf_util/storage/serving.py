@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Mapping
 
+from tf_util.core.backend import tf
+from tf_util.core.types import Session, Tensor
 from tf_util.errors import ArgumentError
-from tf_util.graph.backend import Session, Tensor, tf
 from tf_util.graph.sessions import require_session
 from tf_util.storage import files, saved_models
 from tf_util.storage.files import PathLike

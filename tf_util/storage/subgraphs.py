@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterable, Iterator, Mapping
 
-from tf_util.graph.backend import Tensor, tf
+from tf_util.core.backend import tf
+from tf_util.core.types import Tensor
 
 GraphDef = Any
 NodeDef = Any

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Iterable
 
-from tf_util.graph.backend import Session, Variable, tf
+from tf_util.core.backend import tf
+from tf_util.core.types import Session, Variable
 from tf_util.graph.sessions import require_session
-from tf_util.graph.values import read_values
+from tf_util.graph.variables import read_values
 from tf_util.storage import files, restoring
 from tf_util.storage.atomic import atomic_write
 from tf_util.storage.files import PathLike

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterator, MutableMapping
 
+from tf_util.core.inspection import static_shape
 from tf_util.graph.placeholders import _cache
-from tf_util.graph.shapes import static_shape
 
 
 class PlaceholderCache(MutableMapping[str, Any]):

@@ -7,7 +7,7 @@ import importlib
 import warnings
 from typing import Any
 
-from tf_util.graph.versions import refuse_broken_stack
+from tf_util.core.versions import refuse_broken_stack
 from tf_util.legacy import hooks
 
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 import os
 from typing import Any, Callable, NoReturn, Sequence
 
-from tf_util.graph.backend import Operation, Session, Tensor, tf
+from tf_util.core.backend import tf
+from tf_util.core.types import Operation, Session, Tensor
 
 PUBLIC_API_ONLY = os.environ.get("TF_UTIL_PUBLIC_API_ONLY", "0") not in ("", "0")
 

@@ -7,12 +7,13 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
-from tf_util.graph.backend import Session, tf
-from tf_util.graph.feeds import Feeds
-from tf_util.graph.fetches import Fetches, UnsupportedError
-from tf_util.graph.native import open_native
-from tf_util.graph.routes import MOST_COPIED_BYTES, Routes
-from tf_util.graph.state import cached_on
+from tf_util.calls.feeds import Feeds
+from tf_util.calls.fetches import Fetches, UnsupportedError
+from tf_util.calls.native import open_native
+from tf_util.calls.routes import MOST_COPIED_BYTES, Routes
+from tf_util.core.backend import tf
+from tf_util.core.caches import cached_on
+from tf_util.core.types import Session
 
 
 class PreparedCall:

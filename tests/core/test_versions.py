@@ -1,6 +1,6 @@
 import pytest
 
-from tf_util.graph.versions import refuse_broken_stack
+from tf_util.core.versions import refuse_broken_stack
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,9 @@ import collections
 import operator
 from typing import Any, Callable, Sequence
 
-from tf_util.graph.backend import Graph, Operation, Tensor, tf, tf2
-from tf_util.graph.traversal import ops_needed_by
+from tf_util.core.backend import tf, tf2
+from tf_util.core.inspection import ops_needed_by
+from tf_util.core.types import Graph, Operation, Tensor
 
 Packer = Callable[[Sequence[Any]], Any]
 

@@ -6,10 +6,10 @@ import statistics
 import time
 from typing import Any, Callable, Optional
 
-from tf_util.graph.denormals import flushing_denormals
-from tf_util.graph.feeds import Feeds
-from tf_util.graph.fetches import Fetches
-from tf_util.graph.native import NativeSession
+from tf_util.calls.denormals import flushing_denormals
+from tf_util.calls.feeds import Feeds
+from tf_util.calls.fetches import Fetches
+from tf_util.calls.native import NativeSession
 
 Route = Optional[Callable[..., Any]]  # None stands for `Session.run`.
 

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tf_util.graph import routes
+from tf_util.calls import routes
 
 
 @pytest.mark.parametrize(

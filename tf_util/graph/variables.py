@@ -1,4 +1,4 @@
-"""Reading and assigning variables, with no graph growth and no shared memory."""
+"""Initializing, reading and assigning variables, with no graph growth and no shared memory."""
 
 from __future__ import annotations
 
@@ -6,13 +6,13 @@ from typing import Any, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from tf_util.calls.prepared import PreparedCall
+from tf_util.core.backend import tf, tf2
+from tf_util.core.caches import WeakVariableSet, cached_on, helper_scope
+from tf_util.core.inspection import static_shape
+from tf_util.core.types import Graph, Operation, Session, Tensor, Variable
 from tf_util.errors import ArgumentError, CallError
-from tf_util.graph.backend import Operation, Session, Tensor, Variable, tf, tf2
-from tf_util.graph.prepared import PreparedCall
 from tf_util.graph.sessions import require_session
-from tf_util.graph.shapes import static_shape
-from tf_util.graph.state import cached_on, helper_scope
-from tf_util.graph.variable_sets import WeakVariableSet
 
 _ALIGNMENT = 64  # TensorFlow adopts a fed array that starts on such a boundary, and copies others.
 _LARGE_BYTES = 1 << 16
@@ -43,7 +43,7 @@ VALUE_SETTERS = _ValueSetters()
 """Maps each variable that has been set to its (assign op, placeholder), and keeps none alive."""
 
 
-def set_value(v: Variable, val: Any, sess: Session = None) -> None:
+def set_value(v: Variable, val: Any, sess: Session | None = None) -> None:
     """Assigns a copy of `val`, which must have exactly the shape of the variable `v`.
 
     >>> w = tf.get_variable("w", [2])
@@ -136,3 +136,86 @@ def _setter(variable: Variable) -> tuple[Operation, Tensor]:
             return variable.assign(value, read_value=False), value
 
     return cached_on(variable.graph, ("setter", variable.name), build)
+
+
+class _InitializedVariables(WeakVariableSet):
+    """The variables that `initialize` has seen. Remove one to have it initialized again."""
+
+    def __init__(self) -> None:
+        self.removed = WeakVariableSet()
+        super().__init__()
+
+    def add(self, variable: Variable) -> None:
+        self.removed.discard(variable)
+        super().add(variable)
+
+    def discard(self, variable: Variable) -> None:
+        if variable in self:
+            self.removed.add(variable)
+        super().discard(variable)
+
+    def forget(self) -> None:
+        """Empties the set without asking for anything to be initialized again."""
+        self.clear()
+        self.removed.clear()
+
+
+ALREADY_INITIALIZED = _InitializedVariables()
+"""A weak set of the variables that `initialize` has seen. Remove one to initialize it again."""
+
+
+def initialize(sess: Session | None = None) -> None:
+    """Initializes the global variables that have no value in the session.
+
+    It never undoes a restore or an assignment, and works in a second session. A variable that
+    the caller has removed from `ALREADY_INITIALIZED` is initialized again.
+
+    >>> step = tf.get_variable("step", initializer=1)
+    >>> U.set_value(step, 7)
+    >>> U.initialize()
+    >>> print(U.eval(step))
+    7
+    """
+    sess = require_session(sess, "initialize")
+    variables = sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+    if not variables:
+        return
+    has_values = sess.run([_has_value(sess.graph, variable) for variable in variables])
+    sess.run(
+        [
+            variable.initializer
+            for variable, has_value in zip(variables, has_values)
+            if not has_value or variable in ALREADY_INITIALIZED.removed
+        ]
+    )
+    ALREADY_INITIALIZED.update(variables)
+
+
+def _has_value(graph: Graph, variable: Variable) -> Tensor:
+    def build() -> Tensor:
+        with helper_scope(graph, "initialize"):
+            return tf.is_variable_initialized(variable)
+
+    return cached_on(graph, ("has_value", variable.name), build)
+
+
+VARIABLES: dict[Any, Any] = {}
+"""A dictionary for the caller's own use. The old copies had it, and never filled it."""
+
+
+def reset() -> None:
+    """Starts a new default graph, with an empty placeholder cache, and empties the public records.
+
+    Raises:
+        ArgumentError: The call is inside a `with` block of a graph or session.
+    """
+    try:
+        tf.reset_default_graph()
+    except AssertionError:
+        raise ArgumentError(
+            "reset() cannot replace the graph inside `with graph.as_default():` or "
+            "`with session:`. Call it after that block, or enter a new tf.Graph()."
+        ) from None
+    ALREADY_INITIALIZED.forget()
+    VALUE_SETTERS.clear()
+    VARIABLES.clear()

@@ -6,10 +6,11 @@ from typing import Any, Sequence
 
 import numpy as np
 
+from tf_util.calls.fetches import UnsupportedError, graph_element
+from tf_util.core.backend import tf
+from tf_util.core.inspection import fit_array
+from tf_util.core.types import Graph
 from tf_util.errors import ArgumentError, CallError
-from tf_util.graph.backend import Graph, tf
-from tf_util.graph.fetches import UnsupportedError, graph_element
-from tf_util.graph.shapes import fit_array
 
 _MOST_REMEMBERED_SHAPES = 1024
 

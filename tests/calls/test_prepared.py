@@ -14,8 +14,8 @@ from hypothesis.extra import numpy as arrays
 
 import tf_util as U
 from tests.graph.comparison import assert_same_outcome, odd_feeds, outcome
-from tf_util.graph.backend import tf
-from tf_util.graph.prepared import PreparedCall
+from tf_util.calls.prepared import PreparedCall
+from tf_util.core.backend import tf
 
 Pair = collections.namedtuple("Pair", "first second")
 

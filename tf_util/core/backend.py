@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 import logging
-from typing import Any
 
 import numpy as np
 import tensorflow.compat.v1 as tf
 import tensorflow.compat.v2 as tf2
 
-from tf_util.graph.versions import refuse_broken_stack
+from tf_util.core.versions import refuse_broken_stack
 
-__all__ = ["Graph", "Operation", "Session", "Tensor", "Variable", "ensure_graph_mode", "tf", "tf2"]
+# In `isinstance`, use `tf2.Variable`: a resource variable is not always a `tf.Variable`.
+__all__ = ["ensure_graph_mode", "tf", "tf2"]
 
 refuse_broken_stack(tf.__version__, np.__version__)
-
-# TensorFlow ships no types; these aliases let a signature say what it means.
-# In `isinstance`, use `tf2.Variable`: a resource variable is not always a `tf.Variable`.
-Graph = Any
-Operation = Any
-Session = Any
-Tensor = Any
-Variable = Any
 
 
 def ensure_graph_mode() -> None:

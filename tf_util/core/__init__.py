@@ -1,0 +1,1 @@
+"""What every other part builds on: TensorFlow itself, types, caches and graph inspection."""
