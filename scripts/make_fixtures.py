@@ -34,8 +34,9 @@ from tests.storage import samples  # noqa: E402
 def write_ours() -> None:
     """Writes each of our formats, and a plain Saver's checkpoint."""
     import tf_util as U
-    from tf_util.rl import trajectory_format
-    from tf_util.storage import module_metadata, variable_formats
+    from tf_util.export import module_format
+    from tf_util.storage import variable_formats
+    from tf_util.trajectories import trajectory_files
 
     with tf.Graph().as_default(), tf.Session() as sess:
         samples.make_variables(samples.VALUES)
@@ -54,11 +55,11 @@ def write_ours() -> None:
         _ = agent.width
         U.initialize()
         U.set_value(agent.w, samples.VALUES["net/w"])
-        agent.export(f"module-v{module_metadata.VERSION}", sess, overwrite=True)
+        agent.export(f"module-v{module_format.VERSION}", sess, overwrite=True)
         U.export_saved_model("saved_model", {"x": x}, {"y": y}, overwrite=True)
 
     episode = samples.record_episode(U.BatchTrajectory)
-    U.save_trajectory(episode, f"trajectories-v{trajectory_format.VERSION}", r="a")
+    U.save_trajectory(episode, f"trajectories-v{trajectory_files.VERSION}", r="a")
     write_as_old_callers_do(episode, "trajectories-pickled")
     write_runs()
 

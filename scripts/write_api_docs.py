@@ -23,10 +23,11 @@ TOPICS = {
     "Returns": "rl.returns",
     "Episodes, schedules and agents": "rl.episodes rl.schedules rl.multi_agent",
     "Summaries": "graph.summaries",
-    "Trajectories": "rl",
-    "Storage and export": "storage",
+    "Trajectories": "trajectories",
+    "Storage": "storage.checkpoints storage.variable_files storage.atomic",
+    "Export": "export",
     "Several processes": "distributed",
-    "Errors": "errors",
+    "Errors": "errors storage.errors",
 }
 # Modules whose docstring states rules for all of their names.
 INTRODUCED = ("nn.layers", "nn.sampling", "nn.distributions", "rl.returns", "errors")

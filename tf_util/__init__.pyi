@@ -7,6 +7,12 @@ from .distributed.job import process_rank as process_rank
 from .distributed.synchronization import average_gradients as average_gradients
 from .distributed.synchronization import broadcast_variables as broadcast_variables
 from .errors import ArgumentError as ArgumentError
+from .errors import CallError as CallError
+from .errors import SessionError as SessionError
+from .errors import UnknownNameError as UnknownNameError
+from .export.module_export import SmartModuleExport as SmartModuleExport
+from .export.module_import import SmartModuleImport as SmartModuleImport
+from .export.saved_models import export_saved_model as export_saved_model
 from .graph.copies import copy as copy
 from .graph.copies import create_copy_op as create_copy_op
 from .graph.copies import hard_update as hard_update
@@ -117,7 +123,6 @@ from .nn.tensors import flattenallbut0 as flattenallbut0
 from .nn.tensors import lengths_to_mask as lengths_to_mask
 from .nn.tensors import seq_to_batch as seq_to_batch
 from .nn.tensors import switch as switch
-from .rl.batch_trajectory import BatchTrajectory as BatchTrajectory
 from .rl.episodes import benchmark as benchmark
 from .rl.episodes import get_episode_rewards as get_episode_rewards
 from .rl.episodes import total_episode_reward_logger as total_episode_reward_logger
@@ -132,25 +137,32 @@ from .rl.returns import lambda_advantage as lambda_advantage
 from .rl.returns import lambda_return as lambda_return
 from .rl.schedules import PiecewiseSchedule as PiecewiseSchedule
 from .rl.schedules import linear_interpolation as linear_interpolation
-from .rl.trajectory import TimeStep as TimeStep
-from .rl.trajectory import Trajectory as Trajectory
-from .rl.trajectory_files import TRAJECTORY_FILE_FORMAT as TRAJECTORY_FILE_FORMAT
-from .rl.trajectory_files import save_trajectory as save_trajectory
 from .storage.atomic import atomic_write as atomic_write
 from .storage.checkpoints import load_state as load_state
 from .storage.checkpoints import save_state as save_state
+from .storage.errors import DamagedFileError as DamagedFileError
+from .storage.errors import MismatchError as MismatchError
+from .storage.errors import MissingVariableError as MissingVariableError
+from .storage.errors import NewerFormatError as NewerFormatError
+from .storage.errors import PathExistsError as PathExistsError
+from .storage.errors import PathNotFoundError as PathNotFoundError
 from .storage.errors import StorageError as StorageError
-from .storage.module_export import SmartModuleExport as SmartModuleExport
-from .storage.module_import import SmartModuleImport as SmartModuleImport
-from .storage.pickles import get_pickle_module as get_pickle_module
-from .storage.pickles import load_pickle as load_pickle
-from .storage.policy_files import (
-    get_epoch_from_policy_model_file as get_epoch_from_policy_model_file,
-)
-from .storage.policy_files import (
-    get_policy_model_file_from_epoch as get_policy_model_file_from_epoch,
-)
-from .storage.policy_files import get_policy_model_files as get_policy_model_files
-from .storage.serving import export_saved_model as export_saved_model
+from .storage.errors import UnsafeFileError as UnsafeFileError
 from .storage.variable_files import load_variables as load_variables
 from .storage.variable_files import save_variables as save_variables
+from .trajectories.batch import BatchTrajectory as BatchTrajectory
+from .trajectories.policy_files import (
+    get_epoch_from_policy_model_file as get_epoch_from_policy_model_file,
+)
+from .trajectories.policy_files import get_pickle_module as get_pickle_module
+from .trajectories.policy_files import (
+    get_policy_model_file_from_epoch as get_policy_model_file_from_epoch,
+)
+from .trajectories.policy_files import get_policy_model_files as get_policy_model_files
+from .trajectories.policy_files import load_pickle as load_pickle
+from .trajectories.trajectory import TimeStep as TimeStep
+from .trajectories.trajectory import Trajectory as Trajectory
+from .trajectories.trajectory_files import TRAJECTORY_FILE_FORMAT as TRAJECTORY_FILE_FORMAT
+from .trajectories.trajectory_files import save_trajectory as save_trajectory
+
+__version__: str

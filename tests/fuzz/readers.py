@@ -21,9 +21,9 @@ from tests.fuzz.damage import damage_bytes, damage_value
 from tests.storage import samples
 from tests.storage.samples import BLANKS, FIXTURES, VALUES
 from tf_util.core.backend import tf
+from tf_util.export import module_format
 from tf_util.legacy import references
 from tf_util.legacy.check import findings
-from tf_util.storage import module_metadata
 
 SECONDS_FOR_EACH = 20
 MORE_MEMORY = 2**31
@@ -88,11 +88,11 @@ def file_names(rng):
 
 def export_metadata(rng):
     shutil.copytree(FIXTURES / "tf1.15" / "module-v1", "module")
-    path = Path("module", module_metadata.METADATA_FILE)
+    path = Path("module", module_format.METADATA_FILE)
     original, graph_bytes = path.read_bytes(), Path("module", "saved_model.pb").read_bytes()
     while True:
         module = damage_value(json.loads(original)["module"], rng)
-        crc32 = module_metadata.checksum(module, graph_bytes)
+        crc32 = module_format.checksum(module, graph_bytes)
         mended = json.dumps({"version": 1, "crc32": crc32, "module": module}).encode()
         path.write_bytes(rng.choice([mended, damage_bytes(original, rng)]))
         with tf.Graph().as_default() as graph:

@@ -7,8 +7,9 @@ import tf_util as U
 from tests.storage import samples
 from tests.storage.samples import FIXTURES, STACKS, VALUES
 from tf_util.core.backend import tf
-from tf_util.rl import trajectory_format
-from tf_util.storage import module_metadata, variable_formats
+from tf_util.export import module_format
+from tf_util.storage import variable_formats
+from tf_util.trajectories import trajectory_files
 
 
 def each(*patterns):
@@ -20,8 +21,8 @@ def test_every_version_has_a_fixture_from_each_stack():
     assert "tf1.15" in STACKS and len(STACKS) > 1
     formats = {
         "variables": variable_formats,
-        "module": module_metadata,
-        "trajectories": trajectory_format,
+        "module": module_format,
+        "trajectories": trajectory_files,
     }
     for name, module in formats.items():
         for version in range(1, module.VERSION + 1):

@@ -8,7 +8,7 @@ import pytest
 
 import tf_util as U
 from tests.storage.samples import MakesFolder, write_pickle
-from tf_util.storage import limits
+from tf_util.storage.pickles import limits
 
 PLAIN = [
     [None, True, 2**70, 0.5, 1j, "é", b"\xff", bytearray(b"a"), (), b""],

@@ -1,1 +1,1 @@
-"""Checkpoints, variable files, policy files and export."""
+"""Checkpoints, variable files and atomic writes."""

@@ -7,12 +7,11 @@ import time
 from typing import Any
 
 from tf_util.core.backend import tf, tf2
-from tf_util.core.types import Session
+from tf_util.core.types import Path, Session
 from tf_util.errors import ArgumentError, CallError
 from tf_util.graph.sessions import is_session, require_session
 from tf_util.storage import checkpoint_files, files, restoring
 from tf_util.storage.atomic import staging_folder
-from tf_util.storage.files import PathLike
 from tf_util.storage.savers import Saver, cached_saver, restored_entries
 
 # What `keep_checkpoint_every_n_hours` is unless the caller sets it.
@@ -20,7 +19,7 @@ _NEVER_HOURS = 10000.0
 
 
 def save_state(
-    fname: PathLike,
+    fname: Path,
     *options: Any,
     sess: Session | None = None,
     var_list: Any = None,
@@ -70,7 +69,7 @@ def save_state(
 
 
 def load_state(
-    fname: PathLike,
+    fname: Path,
     *options: Any,
     sess: Session | None = None,
     var_list: Any = None,

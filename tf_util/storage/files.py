@@ -10,19 +10,18 @@ import errno
 import os
 import re
 import sys
-from typing import Any, Iterator, Union
+from typing import Any, Iterator
 
+from tf_util.core.types import Path
 from tf_util.errors import CallError
 from tf_util.storage.errors import DamagedFileError, PathNotFoundError, StorageError
-
-PathLike = Union[str, "os.PathLike[str]"]
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 # Without O_NONBLOCK, opening a named pipe would wait for a writer.
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
-def as_path(path: PathLike) -> str:
+def as_path(path: Path) -> str:
     """Returns the path as text, with `~` expanded and `file://` removed."""
     try:
         text = os.fsdecode(path)

@@ -5,18 +5,17 @@ from __future__ import annotations
 from typing import Iterable
 
 from tf_util.core.backend import tf
-from tf_util.core.types import Session, Variable
+from tf_util.core.types import Path, Session, Variable
 from tf_util.graph.sessions import require_session
 from tf_util.graph.variables import read_values
 from tf_util.storage import files, restoring
 from tf_util.storage.atomic import atomic_write
-from tf_util.storage.files import PathLike
 from tf_util.storage.savers import cached_saver
 from tf_util.storage.variable_formats import encode_variables
 
 
 def save_variables(
-    save_path: PathLike, variables: Iterable[Variable] | None = None, sess: Session | None = None
+    save_path: Path, variables: Iterable[Variable] | None = None, sess: Session | None = None
 ) -> None:
     """Saves variables in one file, which `joblib.load` reads as a dictionary of arrays by name.
 
@@ -48,7 +47,7 @@ def save_variables(
 
 
 def load_variables(
-    load_path: PathLike,
+    load_path: Path,
     variables: Iterable[Variable] | None = None,
     sess: Session | None = None,
     trusted: bool = False,

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 
-from tf_util.storage import files, limits, pickled_arrays
-from tf_util.storage.pickles import unpickle
-from tf_util.storage.stamps import PROTOCOL, check_stamp, make_stamp
+from tf_util.storage import files
+from tf_util.storage.pickles import arrays, limits
+from tf_util.storage.pickles.reading import unpickle
+from tf_util.storage.pickles.stamps import PROTOCOL, check_stamp, make_stamp
 
 VERSION = 1
 _KIND = "variables"
@@ -87,11 +88,11 @@ def _read_stable_baselines_zip(data: bytes, trusted: bool) -> dict[str, np.ndarr
     limit = limits.unpacked_limit(len(data), trusted)
     archive = zipfile.ZipFile(io.BytesIO(data))
     limits.check_unpacked_size(archive.getinfo("parameters").file_size, limit)
-    arrays = zipfile.ZipFile(io.BytesIO(_read_member(archive, archive.getinfo("parameters"))))
-    limits.check_unpacked_size(sum(member.file_size for member in arrays.infolist()), limit)
+    inner = zipfile.ZipFile(io.BytesIO(_read_member(archive, archive.getinfo("parameters"))))
+    limits.check_unpacked_size(sum(member.file_size for member in inner.infolist()), limit)
     return {
-        member.filename[: -len(".npy")]: _read_npy(_read_member(arrays, member))
-        for member in arrays.infolist()
+        member.filename[: -len(".npy")]: _read_npy(_read_member(inner, member))
+        for member in inner.infolist()
     }
 
 
@@ -110,4 +111,4 @@ def _read_npy(data: bytes) -> np.ndarray:
         raise ValueError("an array has an unknown header")
     shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
     order = "F" if is_fortran else "C"
-    return pickled_arrays.make_array(memoryview(data)[file.tell() :], dtype, shape, order)
+    return arrays.make_array(memoryview(data)[file.tell() :], dtype, shape, order)

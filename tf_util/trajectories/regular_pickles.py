@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from tf_util.rl.trajectory import TimeStep, Trajectory
-from tf_util.rl.trajectory_grammar import trajectory_pattern
-from tf_util.storage.admitted import current_name
-from tf_util.storage.pickled_arrays import array_from_buffer
+from tf_util.storage.pickles.allowlist import current_name
+from tf_util.storage.pickles.arrays import array_from_buffer
+from tf_util.trajectories.trajectory import TimeStep, Trajectory
+from tf_util.trajectories.trajectory_grammar import trajectory_pattern
 
 _PROTOCOLS = {pickle.PROTO + bytes([protocol]): protocol for protocol in (3, 4, 5)}
 _FRAME = struct.Struct("<cQ")

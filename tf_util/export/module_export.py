@@ -6,19 +6,21 @@ import contextlib
 import functools
 import inspect
 import os
-from typing import Any, Callable
+import re
+from typing import Any, Callable, Iterable
 
 from tf_util.core.backend import tf
-from tf_util.core.types import Operation, Session
+from tf_util.core.types import Operation, Path, Session
 from tf_util.errors import ArgumentError
+from tf_util.export import saved_models, structures, subgraphs
+from tf_util.export.module_format import METADATA_FILE, Metadata, encode_metadata, signature_key
+from tf_util.export.recorded_calls import RecordedCall, check_exportable, created_variables
 from tf_util.graph.sessions import require_session
-from tf_util.storage import files, saved_models, structures, subgraphs
+from tf_util.storage import files
 from tf_util.storage.atomic import atomic_write
-from tf_util.storage.files import PathLike
-from tf_util.storage.module_metadata import METADATA_FILE, Metadata, encode_metadata, signature_key
-from tf_util.storage.recorded_calls import RecordedCall, check_exportable, created_variables
 from tf_util.storage.savers import VARIABLE_OPS
-from tf_util.storage.weight_names import pair_names
+
+_NUMBER = re.compile(r"_([0-9]+)(?=/|$)")
 
 
 class SmartModuleExport:
@@ -67,9 +69,7 @@ class SmartModuleExport:
         """Calls the object."""
         return self._call("__call__", args, kwargs)
 
-    def export(
-        self, path: PathLike, session: Session | None = None, overwrite: bool = False
-    ) -> None:
+    def export(self, path: Path, session: Session | None = None, overwrite: bool = False) -> None:
         """Writes a SavedModel with one signature for each recorded method.
 
         A second object is built in a new graph, and the calls are made again on placeholders.
@@ -174,3 +174,32 @@ def _is_like(variable: Operation, other: Operation | None) -> bool:
         and other.type in VARIABLE_OPS
         and all(variable.get_attr(key) == other.get_attr(key) for key in ("shape", "dtype"))
     )
+
+
+def pair_names(twin: Iterable[str], own: Iterable[str]) -> dict[str, str]:
+    """Pairs names that differ only in their numbers, in numeric order, if both sides have as many.
+
+    TensorFlow numbers names that are taken, so the second network of a graph may own `mlp_1/w`
+    while its twin, alone in a new graph, owns `mlp/w`. That is not the first network's `mlp/w`.
+
+    >>> pair_names(["mlp/w", "mlp/b"], ["mlp_1/b", "mlp_1/w", "other"])
+    {'mlp/w': 'mlp_1/w', 'mlp/b': 'mlp_1/b'}
+    """
+    own_families = _families(own)
+    pairs: dict[str, str] = {}
+    for family, names in _families(twin).items():
+        if len(names) == len(own_families.get(family, ())):
+            pairs.update(zip(names, own_families[family]))
+    return pairs
+
+
+def _families(names: Iterable[str]) -> dict[str, list[str]]:
+    families: dict[str, list[str]] = {}
+    for name in sorted(dict.fromkeys(names), key=_numbers):
+        families.setdefault(_NUMBER.sub("", name), []).append(name)
+    return families
+
+
+def _numbers(name: str) -> list[int]:
+    matches = map(_NUMBER.search, name.split("/"))
+    return [int(match[1]) if match else -1 for match in matches]

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import copy
 import os
-from typing import Any
+from typing import Any, Iterator, Mapping
 
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tf_util.core.backend import ensure_graph_mode, tf
-from tf_util.core.types import Tensor, Variable
+from tf_util.core.types import Path, Tensor, Variable
 from tf_util.errors import ArgumentError, CallError
-from tf_util.storage import files, structures, subgraphs
+from tf_util.export import structures, subgraphs
+from tf_util.export.module_format import METADATA_FILE, Method, decode_metadata, signature_key
+from tf_util.export.saved_models import GRAPH_FILE, VARIABLES_PREFIX
+from tf_util.export.structures import Leaf
+from tf_util.storage import files
 from tf_util.storage.checkpoint_files import readable_prefix
 from tf_util.storage.errors import PathNotFoundError
-from tf_util.storage.files import PathLike
-from tf_util.storage.module_arguments import tensor_arguments
-from tf_util.storage.module_metadata import METADATA_FILE, Method, decode_metadata, signature_key
-from tf_util.storage.saved_models import GRAPH_FILE, VARIABLES_PREFIX
 from tf_util.storage.savers import VARIABLE_OPS
-from tf_util.storage.structures import Leaf
 
 
 class SmartModuleImport:
@@ -38,7 +37,7 @@ class SmartModuleImport:
         StorageError: There is no such export (also a `FileNotFoundError`), or it is damaged.
     """
 
-    def __init__(self, module: PathLike, trainable: bool = False, name: str = "module") -> None:
+    def __init__(self, module: Path, trainable: bool = False, name: str = "module") -> None:
         folder = files.as_path(module)
         metadata_path = os.path.join(folder, METADATA_FILE)
         if not files.is_file(metadata_path):
@@ -96,7 +95,7 @@ class SmartModuleImport:
         if tf.executing_eagerly() or not _is_within(tf.get_default_graph(), self._graph):
             raise ArgumentError("The module belongs to another graph. Import it in this one too.")
         method = self._methods[name]
-        given = tensor_arguments(name, method, args, kwargs)
+        given = _tensor_arguments(name, method, args, kwargs)
         if not _keys(method.result):
             return copy.deepcopy(method.result)
         signature = self._meta_graph.signature_def[signature_key(name)]
@@ -167,3 +166,43 @@ def _converted(label: str, value: Any, wanted: Any) -> Tensor:
     if shape.ndims is None or tensor.shape.is_fully_defined():
         return tensor
     return tf.ensure_shape(tensor, shape)  # The exported ops count on what is not known yet.
+
+
+def _tensor_arguments(name: str, method: Method, args: Any, kwargs: Any) -> list[tuple[str, Any]]:
+    """Returns a label and the value for each input of the method's signature, in order."""
+    try:
+        given = method.parameters.bind_partial(*args, **kwargs).arguments
+    except TypeError as error:
+        raise CallError(f"{name}{method.parameters}: {error}.") from None
+    tensors: list[tuple[str, Any]] = []
+    for key, recorded in method.arguments.items():
+        if key in given:
+            tensors += _tensors(f"In {name}(), {key}", recorded, given[key])
+        elif key not in method.optional:
+            raise CallError(f"{name}() needs the argument {key!r}, as it was exported with one.")
+    return tensors
+
+
+def _tensors(label: str, recorded: Any, given: Any) -> Iterator[tuple[str, Any]]:
+    if recorded is Leaf.TENSOR:
+        yield label, given
+    elif recorded is Leaf.DEFAULT:
+        raise ArgumentError(f"{label} was exported at its default. Leave it out.")
+    elif isinstance(recorded, dict):
+        if not isinstance(given, Mapping) or set(given) != set(recorded):
+            raise ArgumentError(f"{label} must be a dictionary with the keys {list(recorded)}.")
+        for key in structures.sorted_keys(recorded):
+            yield from _tensors(f"{label}[{key!r}]", recorded[key], given[key])
+    elif isinstance(recorded, (list, tuple)):
+        if not isinstance(given, (list, tuple)) or len(given) != len(recorded):
+            raise ArgumentError(f"{label} must be a list or tuple of {len(recorded)} items.")
+        fields = [value._fields for value in (recorded, given) if hasattr(value, "_fields")]
+        if len(set(fields)) > 1:
+            raise ArgumentError(f"{label} must have the fields {fields[0]}, not {fields[1]}.")
+        for index, item in enumerate(recorded):
+            yield from _tensors(f"{label}[{index}]", item, given[index])
+    elif not structures.is_constant(given) or (given != recorded and repr(given) != repr(recorded)):
+        raise ArgumentError(
+            f"{label} was fixed at {recorded!r} by the export, and cannot be {given!r}. "
+            "To vary it, pass a tensor there before exporting."
+        )

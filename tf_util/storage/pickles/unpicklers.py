@@ -15,8 +15,8 @@ from typing import Any, Callable, ClassVar, Dict
 
 import numpy as np
 
-from tf_util.storage import limits, pickled_arrays
-from tf_util.storage.admitted import Global, Unfinished, current_name, find_global
+from tf_util.storage.pickles import arrays, limits
+from tf_util.storage.pickles.allowlist import Global, Unfinished, current_name, find_global
 
 _Unpickler: Any = pickle._Unpickler
 _Dispatch = Dict[int, Callable[[Any], None]]
@@ -58,7 +58,8 @@ class TrustingUnpickler(_Unpickler):
 
     dispatch: ClassVar[_Dispatch] = dict(_Unpickler.dispatch)
 
-    def __init__(self, source: bytes | _Stream) -> None:
+    def __init__(self, source: bytes | _Stream, classes: tuple[type, ...]) -> None:
+        self.classes = classes
         self.stream = _Stream(source) if isinstance(source, bytes) else source
         super().__init__(self.stream, encoding="latin1")  # Python 2 kept arrays in strings.
         self.memo = _Memo()
@@ -83,11 +84,11 @@ class TrustingUnpickler(_Unpickler):
         """Reads the data that joblib puts between opcodes, right after an array's description."""
         dtype, shape = state["dtype"], state["shape"]
         if dtype.hasobject:
-            return type(self)(self.stream).load()
+            return type(self)(self.stream, self.classes).load()
         if state.get("numpy_array_alignment_bytes") is not None:
             self.stream.read(self.stream.read(1)[0])
-        data = self.stream.read(pickled_arrays.element_count(shape) * dtype.itemsize)
-        return pickled_arrays.make_array(data, dtype, shape, state["order"])
+        data = self.stream.read(arrays.element_count(shape) * dtype.itemsize)
+        return arrays.make_array(data, dtype, shape, state["order"])
 
     def _load_proto(self) -> None:
         self.proto = self.read(1)[0]
@@ -170,8 +171,8 @@ class SafeUnpickler(TrustingUnpickler):
         **{opcode[0]: _guarded(opcode, check) for opcode, check in _GUARDS.items()},
     }
 
-    def __init__(self, source: bytes | _Stream) -> None:
-        super().__init__(source)
+    def __init__(self, source: bytes | _Stream, classes: tuple[type, ...]) -> None:
+        super().__init__(source, classes)
         # Honest data is copied at most twice: from text to bytes, and from bytes to an array.
         self._copy_budget = 4 * self.stream.size + 2**20
 
@@ -182,7 +183,7 @@ class SafeUnpickler(TrustingUnpickler):
         return value
 
     def _find(self, module: str, name: str) -> Global:
-        return find_global(module, name)
+        return find_global(module, name, self.classes)
 
     def _instantiate(self, *_: object) -> None:
         raise ValueError("it holds an instance of a Python 2 class")

@@ -7,11 +7,10 @@ from typing import Any, Iterable, Mapping
 
 import numpy as np
 
+from tf_util.core.types import Path
 from tf_util.errors import ArgumentError
-from tf_util.rl import trajectory_files
-from tf_util.rl.trajectory import Trajectory
-from tf_util.storage.counts import check_count
-from tf_util.storage.files import PathLike
+from tf_util.trajectories import trajectory_files
+from tf_util.trajectories.trajectory import Trajectory, check_count
 
 
 class BatchTrajectory:
@@ -179,7 +178,7 @@ class BatchTrajectory:
 
     @staticmethod
     def load_from_directory(
-        trajectory_dir: PathLike,
+        trajectory_dir: Path,
         epoch: int | None = None,
         temperature: float | None = None,
         n_trajectories: int | None = None,

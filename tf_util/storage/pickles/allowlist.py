@@ -5,9 +5,8 @@ from __future__ import annotations
 import collections
 from typing import Any, Callable
 
-import tf_util
-from tf_util.storage import limits, pickled_arrays
 from tf_util.storage.errors import UnsafeFileError
+from tf_util.storage.pickles import arrays, limits
 
 _RENAMED_MODULES = {
     "__builtin__": "builtins",
@@ -55,9 +54,12 @@ class Unfinished:
         return "an unfinished object"
 
 
-def find_global(module: str, name: str) -> Global:
+def find_global(module: str, name: str, classes: tuple[type, ...]) -> Global:
     """Returns the stand-in for a global, or refuses it by name."""
     dotted = current_name(module, name)
+    for kind in classes:
+        if dotted == f"{kind.__module__}.{kind.__name__}":
+            return Global(dotted, kind if issubclass(kind, tuple) else _instance(kind))
     if dotted not in _BUILDERS:
         raise _refusal(f"{module}.{name}")
     return Global(dotted, _BUILDERS[dotted])
@@ -74,13 +76,13 @@ def _never_called(*_: object) -> None:
     raise _refusal("a constructor that no pickle of data calls")
 
 
-def _instance(name: str) -> Unfinished:
+def _instance(kind: Any) -> Callable[[], Unfinished]:
     def finish(state: object) -> object:
-        instance = object.__new__(getattr(tf_util, name))
+        instance = object.__new__(kind)
         instance.__setstate__(state)
         return instance
 
-    return Unfinished(finish)
+    return lambda: Unfinished(finish)
 
 
 def _reconstructor(kind: Global, _base: Global, fields: tuple[Any, ...] | None) -> Any:
@@ -110,7 +112,7 @@ def _ordered_dict(pairs: Any = ()) -> collections.OrderedDict[Any, Any]:
 def _raw(data: Any = b"", encoding: str = "latin1") -> Any:
     if encoding not in ("latin1", "latin-1"):
         raise ValueError("bytes have an unknown encoding")
-    return pickled_arrays.as_bytes(data)
+    return arrays.as_bytes(data)
 
 
 _BUILDERS: dict[str, Callable[..., Any]] = {
@@ -125,14 +127,9 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
     "collections.OrderedDict": _ordered_dict,
     "collections.deque": lambda items=(), maxlen=None: collections.deque(_listed(items), maxlen),
     "copyreg._reconstructor": _reconstructor,
-    "numpy.core.multiarray._reconstruct": lambda *_: Unfinished(pickled_arrays.array_from_state),
-    "numpy.core.multiarray.scalar": pickled_arrays.make_scalar,
-    "numpy.core.numeric._frombuffer": pickled_arrays.array_from_buffer,
-    "numpy.dtype": lambda code, *_: Unfinished(
-        lambda state: pickled_arrays.make_dtype(code, state)
-    ),
+    "numpy.core.multiarray._reconstruct": lambda *_: Unfinished(arrays.array_from_state),
+    "numpy.core.multiarray.scalar": arrays.make_scalar,
+    "numpy.core.numeric._frombuffer": arrays.array_from_buffer,
+    "numpy.dtype": lambda code, *_: Unfinished(lambda state: arrays.make_dtype(code, state)),
     "numpy.ndarray": _never_called,
-    "tf_util.BatchTrajectory": lambda: _instance("BatchTrajectory"),
-    "tf_util.TimeStep": lambda *fields: tf_util.TimeStep(*fields),
-    "tf_util.Trajectory": lambda: _instance("Trajectory"),
 }

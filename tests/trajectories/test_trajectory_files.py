@@ -7,7 +7,7 @@ import pytest
 import tf_util as U
 from tests.storage import samples
 from tf_util.core.backend import tf
-from tf_util.rl.regular_pickles import array_sizes, load_regular
+from tf_util.trajectories.regular_pickles import array_sizes, load_regular
 
 load = U.BatchTrajectory.load_from_directory
 parse = U.BatchTrajectory.parse_trajectory_file_name

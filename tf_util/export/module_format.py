@@ -8,8 +8,9 @@ import os
 import zlib
 from typing import Any, NamedTuple
 
-from tf_util.storage import limits, structures
+from tf_util.export import structures
 from tf_util.storage.errors import DamagedFileError, UnsafeFileError, check_version
+from tf_util.storage.pickles import limits
 
 VERSION = 1
 METADATA_FILE = os.path.join("assets.extra", "tf_util_module.json")

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import numbers
 from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
 from tf_util.errors import ArgumentError
-from tf_util.storage.counts import check_count
 
 
 class TimeStep(NamedTuple):
@@ -186,3 +186,11 @@ def _stack(field: str, values: Sequence[Any]) -> np.ndarray:
 TimeStep.__module__ = Trajectory.__module__ = "tf_util"
 # Without this, doctest would take the class for an import.
 __test__ = {"Trajectory": Trajectory}
+
+
+def check_count(argument: str, count: Any) -> int:
+    """Returns the count as an int if it is a whole number from 0 up."""
+    is_number: bool = isinstance(count, numbers.Real)
+    if not is_number or count < 0 or count % 1 != 0:
+        raise ArgumentError(f"{argument} must be a whole number from 0 up, not {count!r}.")
+    return int(count)

@@ -6,17 +6,20 @@ import contextlib
 import gc
 import itertools
 import os
+import pickle
 import re
 import time
 import uuid
 from typing import Any, Iterator
 
+from tf_util.core.types import Path
 from tf_util.errors import ArgumentError, CallError
-from tf_util.rl.trajectory import Trajectory
-from tf_util.rl.trajectory_format import TrajectoryReader, encode_trajectory
 from tf_util.storage import files
 from tf_util.storage.atomic import atomic_write
-from tf_util.storage.files import PathLike
+from tf_util.storage.pickles.reading import unpickle
+from tf_util.storage.pickles.stamps import PROTOCOL, check_stamp, make_stamp
+from tf_util.trajectories.regular_pickles import array_sizes, load_regular
+from tf_util.trajectories.trajectory import TimeStep, Trajectory
 
 TRAJECTORY_FILE_FORMAT = (
     "trajectory_epoch_{epoch}_env_id_{env_id}_temperature_{temperature}_r_{r}.pkl"
@@ -32,7 +35,7 @@ _LONGEST_SLEEP = 10.0
 
 
 def parse_trajectory_file_name(
-    trajectory_file_name: PathLike,
+    trajectory_file_name: Path,
 ) -> tuple[int, int, float, str] | None:
     """Returns the epoch, environment id, temperature and `r` in a file's name, or None."""
     match = _NAME.fullmatch(os.path.basename(files.as_path(trajectory_file_name)))
@@ -44,7 +47,7 @@ def parse_trajectory_file_name(
 
 def save_trajectory(
     trajectory: Trajectory,
-    trajectory_dir: PathLike,
+    trajectory_dir: Path,
     epoch: int = 0,
     env_id: int = 0,
     temperature: float = 1.0,
@@ -86,7 +89,7 @@ def save_trajectory(
 
 
 def wait_for_files(
-    folder: PathLike, epoch: Any, temperature: Any, count: int, sleep: float, tries: int | None
+    folder: Path, epoch: Any, temperature: Any, count: int, sleep: float, tries: int | None
 ) -> list[str]:
     """Returns the matching paths once there are `count`, or after `tries` ever longer sleeps."""
     folder = files.as_path(folder)
@@ -137,3 +140,40 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if enabled:
             gc.enable()
+
+
+VERSION = 1
+_KIND = "trajectory"
+# Each new size of array costs a new pattern, so episodes of ever-changing shapes must not.
+_MAX_SIZES = 16
+
+
+def encode_trajectory(trajectory: Trajectory) -> bytes:
+    """Returns the content of a trajectory file: a stamp, then a pickle."""
+    body = pickle.dumps(trajectory, PROTOCOL)
+    return make_stamp(_KIND, VERSION, body) + body
+
+
+class TrajectoryReader:
+    """Reads trajectory files, fast once it has seen one with arrays of the same sizes."""
+
+    def __init__(self, trusted: bool) -> None:
+        self._trusted = trusted
+        self._sizes: frozenset[int] | None = None
+
+    def read(self, path: str) -> Trajectory:
+        """Returns the trajectory in a file."""
+        data = files.read_bytes(path)
+        with files.parsing(path, "a trajectory"):
+            start = check_stamp(data, _KIND, VERSION)
+            trajectory = None if self._sizes is None else load_regular(data, start, self._sizes)
+            return trajectory or self._read_any(data)
+
+    def _read_any(self, data: bytes) -> Trajectory:
+        trajectory = unpickle(data, self._trusted, (TimeStep, Trajectory))
+        if not isinstance(trajectory, Trajectory):
+            raise ValueError(f"it holds a {type(trajectory).__name__}")
+        sizes = array_sizes(trajectory).union(self._sizes or ())
+        if len(sizes) <= _MAX_SIZES:
+            self._sizes = sizes
+        return trajectory

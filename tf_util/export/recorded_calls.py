@@ -11,10 +11,10 @@ import numpy as np
 from tf_util.core.backend import tf, tf2
 from tf_util.core.types import Tensor, Variable
 from tf_util.errors import ArgumentError
-from tf_util.storage import structures
-from tf_util.storage.module_metadata import Method
-from tf_util.storage.saved_models import Signature
-from tf_util.storage.structures import Leaf
+from tf_util.export import structures
+from tf_util.export.module_format import Method
+from tf_util.export.saved_models import Signature
+from tf_util.export.structures import Leaf
 
 
 class RecordedCall:

@@ -13,7 +13,7 @@ from typing import Any, Callable
 
 import numpy as np
 
-from tf_util.storage import limits
+from tf_util.storage.pickles import limits
 
 _CONSTANTS = (type(None), bool, int, float, str)
 _MAX_FIELDS = 255

@@ -1,0 +1,1 @@
+"""Exports policies and modules as SavedModels, and imports modules again."""

@@ -1,0 +1,1 @@
+"""Reads pickle and joblib files without running code from them."""

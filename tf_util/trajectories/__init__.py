@@ -1,0 +1,1 @@
+"""Recorded episodes, their files, and the policy files that go with them."""
