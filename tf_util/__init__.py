@@ -4,6 +4,7 @@
 neither loads TensorFlow nor changes its state.
 """
 
+import sys
 from typing import Any
 
 import lazy_loader
@@ -12,6 +13,13 @@ _load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 
 # A star import must not shadow the builtins or the `copy` module, which old trainers go on to use.
 __all__ = [name for name in _names if name not in {"sum", "max", "min", "eval", "copy"}]
+
+# A pickle names the module that a class or function had when it was written. Those of release 1.0
+# that are gone stand for this package, which has all of their public names.
+_MOVED = """graph.gradients graph.initialization graph.inputs graph.reporting graph.reset
+    graph.values nn.initializers rl.batch_trajectory rl.trajectory rl.trajectory_files
+    storage.module_export storage.module_import storage.policy_files storage.serving"""
+sys.modules.update({f"{__name__}.{old}": sys.modules[__name__] for old in _MOVED.split()})
 
 
 def __getattr__(name: str) -> Any:
