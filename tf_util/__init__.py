@@ -9,6 +9,8 @@ from typing import Any
 
 import lazy_loader
 
+__version__ = "1.0.0"
+
 _load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 
 # A star import must not shadow the builtins or the `copy` module, which old trainers go on to use.

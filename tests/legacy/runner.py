@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 from tests.support import run
-from tf_util.legacy import extra
+from tf_util.legacy.shims.tensorflow import LAYERS
 
 PROGRAMS = Path(__file__).with_name("programs")
 TF_UTIL = Path(sys.executable).with_name("tf-util")
 
 # On TensorFlow 1.15 the extra is not needed, but then there is little for the runner to do.
 needs_extra = pytest.mark.skipif(
-    not all(map(importlib.util.find_spec, extra.PACKAGES)), reason="needs the legacy extra"
+    not all(map(importlib.util.find_spec, LAYERS.requirements)), reason="needs the legacy extra"
 )
 
 

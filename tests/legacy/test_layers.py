@@ -7,7 +7,7 @@ import numpy as np
 
 from tests.legacy.runner import PROGRAMS, needs_extra, tf_util
 from tests.support import ROOT
-from tf_util.legacy.tf1 import public_names
+from tf_util.legacy.shims.tensorflow import public_names
 
 FIXTURE = ROOT / "tests" / "fixtures" / "others" / "tf1.15-layers.json.gz"
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from tests.legacy.runner import needs_extra, run_source, write
-from tf_util.legacy.replacement import recognition
-from tf_util.legacy.replacement.sources import SOURCES
+from tf_util.legacy.replace import recognition
+from tf_util.legacy.replace.sources import SOURCES
 
 OLD_COPY = """
     import a_package_that_only_the_old_code_needed

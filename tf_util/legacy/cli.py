@@ -6,10 +6,11 @@ import argparse
 import sys
 from typing import Sequence
 
-from tf_util.legacy import launch
+import tf_util
+from tf_util.legacy import activation, settings
 from tf_util.legacy.errors import LegacyError
 
-_RUN_USAGE = "tf-util run [--replace MODULE]... [--no-run-cache] (SCRIPT | -m MODULE) [ARG ...]"
+_RUN_USAGE = "tf-util run [OPTION]... (SCRIPT | -m MODULE) [ARG ...]"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             return report.print_report(options.path, options.json)
         if program in ([], ["-m"]):
             run_parser.error("give a script, or -m and a module")
-        return launch.run(program, options.replace, options.run_cache)
+        return activation.launch(program, options.replace, options.run_cache, options.keras)
     except LegacyError as error:
         print(f"tf-util: {error}", file=sys.stderr)
         return 2
@@ -35,6 +36,7 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
     parser = argparse.ArgumentParser(
         prog="tf-util", description="Runs and checks unedited TensorFlow 1.x programs."
     )
+    parser.add_argument("--version", action="version", version=f"tf-util {tf_util.__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser(
         "run",
@@ -57,6 +59,12 @@ def _parsers() -> tuple[argparse.ArgumentParser, argparse.ArgumentParser]:
         action="store_false",
         help="leave Session.run as it is, without prepared calls",
     )
+    run.add_argument(
+        "--keras",
+        choices=settings.KERAS_CHOICES,
+        default="auto",
+        help="what `import keras` gives: auto is Keras 2.2.4 once installed, tf is always tf-keras",
+    )
     check = commands.add_parser(
         "check",
         help="list what a code base needs, without running it",
@@ -78,5 +86,5 @@ def _split_at_program(words: list[str]) -> tuple[list[str], list[str]]:
             return words[:index], words[index + 1 :]
         if words[index] == "-" or words[index].startswith(("-m", "-c")):
             break
-        index += 2 if words[index] == "--replace" else 1
+        index += 2 if words[index] in ("--replace", "--keras") else 1
     return words[:index], words[index:]

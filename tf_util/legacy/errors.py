@@ -1,26 +1,26 @@
-"""What the runner raises and announces."""
+"""The runner's errors and notices."""
 
 from __future__ import annotations
 
 import functools
 import sys
 
-INSTALL_EXTRA = 'Install the runner\'s parts: run `pip install ".[legacy]"` in a tf_util checkout.'
-
 
 class LegacyError(RuntimeError):
     """The runner cannot do as asked. The message says why, and what to do instead."""
 
 
-class MissingPartError(AttributeError):
-    """An old name needs a package that is not installed."""
+class MissingPartError(LegacyError, ModuleNotFoundError):
+    """The program needs something that `tf-util install` provides. The message has the command.
 
-    def __init__(self, name: str, package: str) -> None:
-        super().__init__(f"{name} needs {package}, which is not installed. {INSTALL_EXTRA}")
-        self.package = package
+    Attributes:
+        part: The name to give to `tf-util install --part`.
+    """
+
+    part = ""
 
 
 @functools.lru_cache(maxsize=None)
 def announce(message: str) -> None:
-    """Prints a notice, once in each process."""
+    """Prints a notice on stderr, once in each process."""
     print(f"tf-util: {message}", file=sys.stderr, flush=True)

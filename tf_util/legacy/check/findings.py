@@ -7,11 +7,10 @@ import os
 from pathlib import Path
 from typing import Callable, Iterator, NamedTuple
 
-from tf_util.legacy import references, syntax
-from tf_util.legacy.check.verdicts import MISSING_PACKAGE, SUPPLIED, UNSUPPORTED, judge
+from tf_util.legacy import references, syntax, table
+from tf_util.legacy.check.names import MISSING_PACKAGE, SUPPLIED, UNSUPPORTED, resolve
 from tf_util.legacy.errors import LegacyError
-from tf_util.legacy.gym_api.retired import SUCCESSORS
-from tf_util.legacy.replacement import recognition
+from tf_util.legacy.replace import recognition
 
 REPLACEABLE = "replaceable"
 UNREADABLE = "unreadable"
@@ -85,23 +84,25 @@ def _read_file(file: str, own_names: set[str]) -> Iterator[Finding]:
     for name, line, is_import, guarded in references.find(tree):
         root = name.partition(".")[0]
         uses_gym |= root == "gym"
-        verdict = judge(name, is_import, root in own_names)
-        if verdict:
-            yield Finding(file, line, *verdict, blocker=verdict.kind != SUPPLIED and not guarded)
+        result = resolve(name, is_import, root in own_names)
+        if result:
+            yield Finding(file, line, *result, blocker=result.kind != SUPPLIED and not guarded)
     if uses_gym:
-        yield from _retired_ids(file, tree)
+        yield from _environment_ids(file, tree)
     copy = recognition.recognize(tree)
     if copy:
         message = f"A copy from {copy}. To use tf_util in its place, pass --replace {file}"
         yield Finding(file, 1, REPLACEABLE, _module_name(file), message, blocker=False)
 
 
-def _retired_ids(file: str, tree: ast.Module) -> Iterator[Finding]:
+def _environment_ids(file: str, tree: ast.Module) -> Iterator[Finding]:
     for node in ast.walk(tree):
         text = vars(node).get("value", vars(node).get("s"))  # `s` is Python 3.7's name.
-        if isinstance(text, str) and text in SUCCESSORS and isinstance(node, ast.expr):
-            message = f"It is retired, and runs as {SUCCESSORS[text]}."
-            yield Finding(file, node.lineno, SUPPLIED, text, message, blocker=False)
+        if isinstance(text, str) and isinstance(node, ast.expr):
+            for library in table.libraries():
+                found = library.environment and library.environment(text)
+                if found and found.note:
+                    yield Finding(file, node.lineno, SUPPLIED, text, found.note, blocker=False)
 
 
 def _unreadable(file: str, line: int, reason: object) -> Finding:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_util.legacy.tf1 import public_names
+from tf_util.legacy.shims.tensorflow import public_names
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,1 @@
+"""The import machinery that shims are built on. It knows no particular library."""

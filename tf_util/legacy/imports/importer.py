@@ -1,0 +1,190 @@
+"""Applies the libraries' declarations to Python's import system.
+
+`sys.modules` holds one module for each name, so views are chosen in `__import__`, which knows who
+is importing.
+"""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import importlib
+import importlib.util
+import sys
+from importlib.abc import Loader
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, Mapping, Sequence
+
+from tf_util.legacy.errors import MissingPartError
+from tf_util.legacy.imports import callers, own_module, parts, patching, pickles
+from tf_util.legacy.imports.library import Library, Patch, View, look_up, merged, refusal
+
+_real_import = builtins.__import__
+_real_import_module = importlib.import_module
+_installed = False
+
+_views: dict[str, View] = {}
+_needs: dict[str, parts.Part] = {}
+_refused: dict[str, str] = {}
+_releases: list[parts.Release] = []
+# The top-level names whose imports may be redirected, and those with a refused name below them.
+_redirected = {"tf_util"}
+_refused_roots: set[str] = set()
+
+
+def is_installed() -> bool:
+    """Whether the runner is on in this process."""
+    return _installed
+
+
+def install(libraries: Sequence[Library]) -> None:
+    """Takes over `import` statements and `importlib.import_module`."""
+    global _installed, _real_import
+    for library in libraries:
+        if library.on_start:
+            library.on_start()
+        _views.update(library.views)
+        _needs.update(library.needs)
+        _releases.extend(release for part in library.parts for release in part.releases)
+    refused = merged(library.refused for library in libraries)
+    # A view whose top-level name has general advice gives its own errors.
+    explained = {root for root in _views if root in refused}
+    _refused.update({name: text for name, text in refused.items() if _root(name) not in explained})
+    _refused_roots.update(map(_root, _refused))
+    _redirected.update(_views, (release.package for release in _releases))
+
+    _installed, _real_import = True, builtins.__import__
+    builtins.__import__ = _import
+    importlib.import_module = _import_module
+    sys.meta_path.insert(0, _ShimFinder(merged(library.overrides for library in libraries)))
+    sys.meta_path.append(_ShimFinder(merged(library.modules for library in libraries)))
+    sys.meta_path.append(own_module.Finder)
+    for library in libraries:
+        for name, patch in library.patches.items():
+            patching.after_import(name, patch)
+    for name in {name.rpartition(".")[0] for name in _refused} - {""}:
+        patching.after_import(name, _explain_missing_attributes)
+    for name in pickles.LIBRARY_MODULES:
+        patching.after_import(name, pickles.add_public_names)
+    sys.meta_path.append(_ShimFinder(dict.fromkeys(pickles.LIBRARY_MODULES, lambda module: None)))
+
+
+class _ShimFinder(Loader):
+    """Finds and loads the modules that shims fill, and the package of pinned releases."""
+
+    def __init__(self, modules: Mapping[str, Patch]) -> None:
+        self._modules = modules
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name == parts.RELEASES:
+            return parts.releases_spec(_releases)
+        # Each is a package, so that another may be served below it.
+        return ModuleSpec(name, self, is_package=True) if name in self._modules else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        part = look_up(name, _needs)
+        if part:
+            part.require(name)
+        self._modules[name](module)
+        for member, value in list(vars(module).items()):
+            pickles.rename(value, name, member)
+        patching.SUPPLIED.add(name)
+
+
+def _import(
+    name: str,
+    globals: Mapping[str, Any] | None = None,
+    locals: Mapping[str, Any] | None = None,
+    fromlist: Sequence[str] | None = (),
+    level: int = 0,
+) -> ModuleType:
+    try:
+        root = name.partition(".")[0]
+        module = None
+        if level == 0 and root in _redirected:
+            importer = globals or sys._getframe(1).f_globals
+            view = _view_for(name, importer)
+            if view:
+                module = view.load(name, fromlist or ())
+                if not fromlist:
+                    return view.load(root, ())
+            name = _own_name(name, importer)
+        if module is None:
+            module = _real_import(name, globals, locals, fromlist or (), level)
+        if fromlist and level == 0 and root in _refused_roots:
+            _explain_missing_members(name, module, fromlist)
+        return module
+    except BaseException as error:
+        _explain_missing_module(error)
+        # Keep this frame out of the program's tracebacks.
+        error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+        raise
+
+
+@functools.wraps(_real_import_module)
+def _import_module(name: str, package: str | None = None) -> ModuleType:
+    importer = sys._getframe(1).f_globals
+    if name.startswith(".") and package and _root(package) in _redirected:
+        name = importlib.util.resolve_name(name, package)
+    view = _view_for(name, importer)
+    try:
+        if view:
+            return view.load(name, ())
+        return _real_import_module(_own_name(name, importer), package)
+    except ModuleNotFoundError as error:
+        _explain_missing_module(error)
+        raise
+
+
+def _view_for(name: str, importer: Mapping[str, Any]) -> View | None:
+    root = _root(name)
+    if f"{importer.get('__name__')}.".startswith(f"{parts.RELEASES}.{root}."):
+        return View(next(each for each in _releases if each.package == root).import_module)
+    view = _views.get(root)
+    return view if view and view.shown_to(name, importer) else None
+
+
+def _own_name(name: str, importer: Mapping[str, Any]) -> str:
+    """Leads `import tf_util` to the program's own file of that name, as Python would."""
+    if name == "tf_util" and not callers.is_modern_library(importer) and own_module.find_file(name):
+        return own_module.MODULE_NAME
+    return name
+
+
+def _explain_missing_module(error: BaseException) -> None:
+    if not isinstance(error, ModuleNotFoundError) or isinstance(error, MissingPartError):
+        return
+    name = error.name or ""
+    part = look_up(name, _needs)
+    if look_up(name, _refused):
+        error.msg = refusal(name, _refused)
+    elif part and not part.is_installed():
+        error.msg = str(part.error(name))
+
+
+def _explain_missing_members(name: str, module: ModuleType, fromlist: Sequence[str]) -> None:
+    for member in fromlist:
+        path = f"{name}.{member}"
+        is_refused = look_up(path, _refused) is not None
+        if is_refused and member != "*" and not hasattr(module, member):
+            raise ImportError(refusal(path, _refused), name=name)
+
+
+def _explain_missing_attributes(module: ModuleType) -> None:
+    plain = vars(module).get("__getattr__")
+
+    def __getattr__(name: str) -> Any:
+        path = f"{module.__name__}.{name}"
+        if look_up(path, _refused):
+            raise AttributeError(refusal(path, _refused))
+        if plain is None:
+            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+        return plain(name)
+
+    vars(module)["__getattr__"] = __getattr__
+
+
+def _root(name: str) -> str:
+    return name.partition(".")[0]

@@ -1,1 +1,0 @@
-"""Names that NumPy and the standard library have lost since Python 3.6."""

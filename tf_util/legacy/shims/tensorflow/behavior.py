@@ -1,0 +1,53 @@
+"""Puts the real TensorFlow into its 1.x mode, right after it has loaded."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import numbers
+import types
+import warnings
+from typing import Any
+
+from tf_util.core.versions import refuse_broken_stack
+from tf_util.legacy import settings
+from tf_util.legacy.imports import patching
+
+
+def patch(tensorflow: Any) -> None:
+    """Turns V2 behaviour off, and switches the run cache on."""
+    refuse_broken_stack(tensorflow.__version__, importlib.import_module("numpy").__version__)
+    if settings.current().run_cache:
+        _cache_runs_from_first_session(tensorflow.compat.v1.Session)
+    if tensorflow.__version__.startswith("1."):
+        return
+    # Advice to port the program is of no use to someone who runs it unedited.
+    deprecation: Any = importlib.import_module("tensorflow.python.util.deprecation")
+    deprecation._PRINT_DEPRECATION_WARNINGS = False
+    warnings.filterwarnings("ignore", r"`(tf\.(layers|nn)|layer)\.[\w.]+` (is|will be) ")
+    warnings.filterwarnings("ignore", "The `lr` argument is deprecated")
+    tensorflow.compat.v1.disable_v2_behavior()
+    patching.after_import("tf_slim.layers.layers", _patch_slim)
+
+
+def _patch_slim(layers: Any) -> None:
+    """Patches `tf_slim.layers.layers`."""
+    # Sizes such as `np.prod(shape)` are NumPy integers.
+    layers.six = types.SimpleNamespace(**{**vars(layers.six), "integer_types": (numbers.Integral,)})
+    with contextlib.suppress(KeyError):  # A later tf-slim may register it again.
+        layers.ops.RegisterGradient("GDNLowerBound")(layers.GDN._lower_bound_grad)
+
+
+def _cache_runs_from_first_session(session_class: type) -> None:
+    """Waits for a session, as it may be tf_util itself, half loaded, that imports TensorFlow."""
+    base: Any = session_class.__base__
+    construct = base.__init__
+
+    @functools.wraps(construct)
+    def construct_first(self: Any, *args: Any, **kwargs: Any) -> None:
+        base.__init__ = construct
+        importlib.import_module("tf_util.legacy.run_cache").install()
+        base.__init__(self, *args, **kwargs)
+
+    base.__init__ = construct_first

@@ -1,1 +1,0 @@
-"""TensorFlow 1.x, as the program sees it."""
