@@ -17,6 +17,7 @@ SHIM = """
         modules={"gone": lambda module: patching.supply(module, old=2), "needy": print},
         overrides={"plain.broken": lambda module: patching.supply(module, old=3)},
         views={"widgets": View(OLD.import_module)},
+        pinned={"keras": lambda: Release("Keras", "0.1", "keras")},
         parts=[ENGINE, Part("widgets", "Widgets 0.1", releases=[OLD])],
         needs={"needy": ENGINE},
         refused={"plain.lost": "Use plain.found"},
@@ -27,6 +28,7 @@ FILES = {
     "site/plain/__init__.py": "",
     "site/plain/broken.py": "raise SystemExit",
     "site/widgets.py": "VERSION = 'new'",
+    "tf_util_legacy/Keras-0.1/keras/__init__.py": "from widgets import VERSION",
     "site/torch.py": "import widgets",
     "tf_util_legacy/Widgets-0.1/widgets/__init__.py": "from widgets.version import VERSION",
     "tf_util_legacy/Widgets-0.1/widgets/version.py": "VERSION = 'old'",
@@ -35,13 +37,13 @@ FILES = {
 
 
 def with_row(folder, source):
-    """Runs source text with one more row in the table, and `folder` as the environment."""
+    """Runs source text with a table of that one row, and `folder` as the environment."""
     write(folder, FILES)
     start = f"""
 import sys
 from tf_util.legacy import shims, table
 shims.__path__.append("shims")
-table.ROWS += ("example",)
+table.ROWS = ("example",)
 sys.prefix = {str(folder)!r}
 sys.path.append("site")
 """
@@ -52,10 +54,10 @@ def test_run_reads_the_row(tmp_path):
     source = """
 from tf_util.legacy import activation
 activation.activate()
-import gone, plain.broken, torch, widgets
+import gone, keras, plain.broken, torch, widgets
 from widgets import lazy
 print(plain.old, gone.old, plain.broken.old, widgets.VERSION, torch.widgets.VERSION)
-print(lazy.widgets is widgets)
+print(lazy.widgets is widgets, keras.VERSION)
 for statement in ["import needy", "plain.lost", "from plain import lost", "import plain.lost"]:
     try:
         exec(statement)
@@ -65,7 +67,7 @@ for statement in ["import needy", "plain.lost", "from plain import lost", "impor
     result = with_row(tmp_path, source)
     assert result.stdout.splitlines() == [
         "1 2 3 old new",
-        "True",
+        "True old",
         "needy needs the engine, which is not installed. Run `tf-util install --part engine`.",
         *["tf-util cannot supply plain.lost. Use plain.found."] * 3,
     ], result.stderr

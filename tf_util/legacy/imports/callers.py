@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from typing import Any, Mapping
+
+from tf_util.legacy.imports.parts import RELEASES
 
 # These need no inspection, and some of them import TensorFlow while it is still loading.
 _MODERN = frozenset(
     """
-    IPython absl cloudpickle dill gymnasium h5py importlib jax joblib keras lazy_loader matplotlib
-    numpy pandas scipy sklearn tensorboard tensorflow tensorflow_datasets tensorflow_estimator
+    IPython PIL absl ale_py cloudpickle cv2 dask dill gymnasium h5py importlib ipykernel jax joblib
+    keras lazy_loader matplotlib mujoco numba numexpr numpy pandas pyarrow scipy seaborn skimage
+    sklearn statsmodels sympy tensorboard tensorflow tensorflow_datasets tensorflow_estimator
     tensorflow_hub tensorflow_io_gcs_filesystem tensorflow_probability tf_agents tf_keras tf_slim
-    tf_util torch transformers wandb
+    tf_util torch transformers wandb xarray
     """.split()
 )
 
@@ -22,7 +26,14 @@ def is_modern_library(module_globals: Mapping[str, Any]) -> bool:
     if not isinstance(name, str):
         return False
     # While it loads, TensorFlow runs generated modules under other names.
-    return name.partition(".")[0] in _MODERN or _is_loading("tensorflow")
+    if _is_loading("tensorflow"):
+        return True
+    return name.partition(".")[0] in _MODERN and not is_pinned(module_globals)
+
+
+def is_pinned(module_globals: Mapping[str, Any]) -> bool:
+    """Whether a module is from a pinned old release, which counts as part of the program."""
+    return f"{os.sep}{RELEASES}{os.sep}" in str(module_globals.get("__file__"))
 
 
 def is_program(name: str, module_globals: Mapping[str, Any]) -> bool:

@@ -12,9 +12,9 @@ import importlib
 import importlib.util
 import sys
 from importlib.abc import Loader
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any, Mapping, Sequence
+from typing import Any, Callable, Mapping, Sequence
 
 from tf_util.legacy.errors import MissingPartError
 from tf_util.legacy.imports import callers, own_module, parts, patching, pickles
@@ -57,6 +57,7 @@ def install(libraries: Sequence[Library]) -> None:
     _installed, _real_import = True, builtins.__import__
     builtins.__import__ = _import
     importlib.import_module = _import_module
+    sys.meta_path.insert(0, _ReleaseFinder(merged(library.pinned for library in libraries)))
     sys.meta_path.insert(0, _ShimFinder(merged(library.overrides for library in libraries)))
     sys.meta_path.append(_ShimFinder(merged(library.modules for library in libraries)))
     sys.meta_path.append(own_module.Finder)
@@ -65,20 +66,28 @@ def install(libraries: Sequence[Library]) -> None:
             patching.after_import(name, patch)
     for name in {name.rpartition(".")[0] for name in _refused} - {""}:
         patching.after_import(name, _explain_missing_attributes)
-    for name in pickles.LIBRARY_MODULES:
-        patching.after_import(name, pickles.add_public_names)
-    sys.meta_path.append(_ShimFinder(dict.fromkeys(pickles.LIBRARY_MODULES, lambda module: None)))
+
+
+class _ReleaseFinder:
+    """Finds pinned releases: in the package that holds them all, or under their own names."""
+
+    def __init__(self, pinned: Mapping[str, Callable[[], parts.Release | None]]) -> None:
+        self._pinned = pinned
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name == parts.RELEASES:
+            return parts.releases_spec(_releases)
+        release = self._pinned[name]() if name in self._pinned else None
+        return PathFinder.find_spec(name, [release.folder]) if release else None
 
 
 class _ShimFinder(Loader):
-    """Finds and loads the modules that shims fill, and the package of pinned releases."""
+    """Finds and loads the modules that shims fill."""
 
     def __init__(self, modules: Mapping[str, Patch]) -> None:
         self._modules = modules
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name == parts.RELEASES:
-            return parts.releases_spec(_releases)
         # Each is a package, so that another may be served below it.
         return ModuleSpec(name, self, is_package=True) if name in self._modules else None
 

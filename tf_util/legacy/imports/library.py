@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar
 
 from tf_util.legacy.imports import callers
-from tf_util.legacy.imports.parts import Part
+from tf_util.legacy.imports.parts import Part, Release
 
 Patch = Callable[[Any], None]
 _T = TypeVar("_T")
@@ -52,6 +52,8 @@ class Library(NamedTuple):
             module of that name wins. `patches` apply to either.
         overrides: The same, but a real module of that name is not loaded.
         views: For a top-level package, what the program sees in its place.
+        pinned: For a top-level package, a function that returns the pinned release to load under
+            that very name, for every importer, or None to load the installed one.
         parts: What `tf-util install` can install for it.
         needs: For a dotted name, the part without which it does not work.
         prefers: For a dotted name, a part that `install` adds, but whose absence blocks nothing.
@@ -68,6 +70,7 @@ class Library(NamedTuple):
     modules: Mapping[str, Patch] = {}
     overrides: Mapping[str, Patch] = {}
     views: Mapping[str, View] = {}
+    pinned: Mapping[str, Callable[[], Release | None]] = {}
     parts: Sequence[Part] = ()
     needs: Mapping[str, Part] = {}
     prefers: Mapping[str, Part] = {}

@@ -25,21 +25,6 @@ _PACKAGE = "tf_util.legacy"
 _STABLE = f"{_PACKAGE}.stable"
 _T = TypeVar("_T")
 
-# The modules in which release 1.0 defined the public names that `--replace` puts in a file.
-LIBRARY_MODULES = [
-    f"tf_util.{package}.{module}"
-    for package, modules in {
-        "distributed": "job synchronization",
-        "graph": """copies devices flat functions gradients initialization inputs loops nested
-            placeholders reporting reset scopes sessions shapes summaries traversal values""",
-        "nn": """activations distributions initializers layers losses modules networks reductions
-            sampling tensors""",
-        "rl": "episodes multi_agent returns schedules trajectory_files",
-        "storage": """atomic checkpoints errors module_export module_import pickles policy_files
-            serving variable_files""",
-    }.items()
-    for module in modules.split()
-]
 _RELEASED = {"replacement.placeholders": f"{_PACKAGE}.replace.placeholders"}
 
 _libraries: Callable[[], Sequence[Library]] = tuple
@@ -96,17 +81,6 @@ def import_view(name: str) -> ModuleType:
 
 
 import_view.__module__ = _STABLE
-
-
-def add_public_names(module: ModuleType) -> None:
-    """Lets one of `LIBRARY_MODULES` answer for the public names that have moved out of it."""
-
-    def __getattr__(name: str) -> Any:
-        if name in dir(sys.modules["tf_util"]) and not name.startswith("__"):
-            return getattr(sys.modules["tf_util"], name)
-        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
-
-    vars(module).setdefault("__getattr__", __getattr__)
 
 
 def add_aliases(path: MutableSequence[str], libraries: Callable[[], Sequence[Library]]) -> None:
