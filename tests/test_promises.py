@@ -69,6 +69,13 @@ def test_no_helper_adds_an_op_after_its_first_call(make_agent, full):
         assert agent.use_every_helper() == (2, [1, 1, 0])
 
 
+def test_helpers_work_when_first_called_on_a_finalized_graph(make_agent):
+    agent = make_agent(1)
+    agent.graph.finalize()
+    assert agent.use_every_helper() == (2, [1, 1, 0])
+    assert agent.graph.finalized
+
+
 def test_two_graphs_share_nothing(make_agent):
     first, second = make_agent(1), make_agent(3)
     for _ in range(2):

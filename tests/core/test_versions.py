@@ -6,7 +6,7 @@ from tf_util.core.versions import refuse_broken_stack
 @pytest.mark.parametrize(
     ("tensorflow", "numpy", "fix"),
     [
-        ("2.22.0", "1.26.4", "numpy>=2"),
+        ("2.22.0", "1.26.4", "numpy>=2,<2.1"),
         ("2.22.0rc1", "1.26.0", "numpy>=2"),
         ("1.14.0", "1.16", "1.15"),
     ],

@@ -124,10 +124,9 @@ def test_no_tau_adds_ops_after_the_first_call(graph):
 @pytest.mark.parametrize(
     ("source", "tau", "message"),
     [
-        ("goo", 1, "'goo' has no model variables.*'good'"),
-        ("other", 1, r"Only in 'other': \['v'\].*Only in 'target': \['w'\]"),
+        ("god", 1, "'god' has no model variables.*'good'"),
+        ("other", 1, r"Only in 'other': \['z'\].*Only in 'target': \['a'\]"),
         ("wide", 1, r"wide/w:0 \(float32 \[2\]\) to target/w:0 \(float32 \[\]\)"),
-        ("target", 1, "same scope"),
         ([], 1, "empty list"),
         ("good", 1.5, "`tau`"),
         ("good", np.nan, "`tau`"),
@@ -135,7 +134,7 @@ def test_no_tau_adds_ops_after_the_first_call(graph):
 )
 def test_mistakes_are_named_and_change_nothing(update, source, tau, message):
     target = make("target", a=0.0, w=0.0)
-    make("good", a=1.0, w=1.0), make("other", a=1.0, v=1.0), make("wide", a=1.0, w=[1.0, 1.0])
+    make("good", a=1.0, w=1.0), make("other", w=1.0, z=1.0), make("wide", a=1.0, w=[1.0, 1.0])
     with pytest.raises(AssertionError, match=message):
         update("target", source, tau)
     assert U.eval(target) == [0, 0]
@@ -145,3 +144,75 @@ def test_lists_of_different_lengths(sess):
     variables = make("a", x=1.0, y=2.0)
     with pytest.raises(AssertionError, match="1 variables and the source 2"):
         U.copy(sess, variables, variables[:1])
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "names"),
+    [
+        ("main", "target", ["main/b_main", "main/w_main", "target/b_target", "target/w_target"]),
+        ("eval", "target", ["eval_l1/w", "eval_l2/w", "target_l1/w", "target_l2/w"]),
+        (".*old", ".*new", ["a/old", "b/old", "a/new", "b/new"]),
+    ],
+)
+def test_prefixes_pair_by_sorted_name_as_in_the_original(source, target, names):
+    made = {n: tf.get_variable(n, initializer=float(names.index(n))) for n in names[::-1]}
+    tf.train.AdamOptimizer().minimize(made[names[0]] ** 2)
+    U.initialize()
+    with pytest.raises(U.ArgumentError):
+        U.hard_update(target, source)
+    with pytest.warns(UserWarning, match=f"{names[0]}:0 to {names[2]}:0"):
+        U.eval(U.create_copy_op(source, target))
+    assert U.eval([made[name] for name in names]) == [0, 1, 0, 1]
+
+
+def test_an_update_of_a_scope_from_itself_is_a_mistake():
+    make("q", w=1.0)
+    with pytest.raises(U.ArgumentError, match="same scope"):
+        U.soft_update("q", "q", 0.5)
+
+
+def test_variables_that_only_share_a_prefix_are_left_out_with_a_warning():
+    make("q", w=1.0), make("q_head", w=2.0)
+    targets = make("t", w=0.0), make("t_head", w=0.0)
+    with pytest.warns(UserWarning, match="leaves out q_head/w:0 to t_head/w:0"):
+        U.eval(U.create_copy_op("q", "t"))
+    assert U.eval(targets) == ([1], [0])
+
+
+@pytest.mark.parametrize("update", [U.soft_update, by_op])
+def test_equal_relative_names_are_never_paired_crosswise(update):
+    make("q", head_1=1.0, head_2=2.0)
+    target = make("t", head_3=0.0, head_1=0.0)
+    update("t", "q", 1)
+    assert U.eval(target) == [2, 1]
+    make("shifted", head_2=0.0, head_3=0.0)
+    with pytest.raises(U.ArgumentError, match="different variables"):
+        update("shifted", "q", 1)
+
+
+@pytest.mark.parametrize("kind", ["constant", "placeholder", "variable", "integer", "numpy"])
+def test_a_copy_is_exact_however_tau_is_given(kind):
+    make("a", w=[1e-3, 1.0, 2.0])
+    (target,) = make("b", w=[1e8, np.inf, np.nan])
+    tau = {
+        "constant": lambda: tf.constant(1.0),
+        "placeholder": lambda: tf.placeholder_with_default(1.0, []),
+        "variable": lambda: make("c", tau=1.0)[0],
+        "integer": lambda: tf.constant(1),
+        "numpy": lambda: np.array(1, np.float32),
+    }[kind]()
+    by_op("b", "a", tau)
+    assert U.eval(target).tolist() == np.float32([1e-3, 1, 2]).tolist()
+
+
+def test_a_swap_reads_every_source_first(sess):
+    a, b = make("a", x=np.ones(64), y=np.zeros(64))
+    for turn in range(1, 30):
+        U.copy(sess, [a, b], [b, a])
+        assert (U.eval(a).max(), U.eval(b).max()) == (1 - turn % 2, turn % 2)
+
+
+def test_copy_takes_arrays_for_sources(sess):
+    a, b, c = make("a", x=[0.0, 0.0], y=0.0, z=3.0)
+    U.copy(sess, [np.array([1, 2]), c], (a, b))
+    assert [x.tolist() for x in U.eval([a, b])] == [[1, 2], 3]

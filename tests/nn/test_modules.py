@@ -1,4 +1,6 @@
+import copy
 import gc
+import pickle
 import weakref
 
 import numpy as np
@@ -81,3 +83,39 @@ def test_a_module_serves_several_graphs_and_keeps_none_alive():
     del graph, graphs
     gc.collect()
     assert [reference() for reference in references] == [None, None]
+
+
+@U.module("scaled")
+def scaled(x, factor=1):
+    return factor * x * tf.get_variable("w", initializer=2.0)
+
+
+def test_a_decorated_function_is_called_copied_and_pickled_as_a_function(sess):
+    class Policy:
+        @U.module("method")
+        def act(self, x):
+            return x + tf.get_variable("b", initializer=1.0)
+
+    results = [scaled(1.0, factor=3), scaled(1.0, factor=4), Policy().act(1.0)]
+    U.initialize()
+    assert sess.run(results) == [6, 8, 2]
+    assert pickle.loads(pickle.dumps(scaled)) is copy.deepcopy(scaled) is scaled
+
+
+class Head(U.Module):
+    def _call(self, x):
+        return U.dense(x, 1, "out")
+
+
+def through_a_pickle(x):
+    return pickle.loads(pickle.dumps(x))
+
+
+@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, through_a_pickle])
+def test_a_renamed_copy_has_its_own_variables(clone, graph):
+    online, x = Head("online"), tf.zeros([1, 2])
+    online(x)
+    target = clone(online)
+    target.name = "target"
+    target(x)
+    assert [v.name for v in target.variables] == ["target/out/w:0", "target/out/b:0"]

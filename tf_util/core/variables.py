@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Mapping
+from typing import Any, Iterable, Mapping, Sequence
 
 from tf_util.core.backend import tf, tf2
-from tf_util.core.types import Variable, Variables
+from tf_util.core.types import Graph, Variable, Variables
 from tf_util.errors import ArgumentError, CallError
 
 
@@ -39,14 +39,12 @@ def variable_list(
         allow_empty: Accept an iterable without items.
         allow_tensors: Accept tensors among the variables.
     """
-    items: Any = [given] if is_model(given) else unwrap(given)
-    if isinstance(items, (tf2.Variable, tf.Tensor, str, bytes, Mapping)) or not isinstance(
-        items, Iterable
+    if not is_model(given) and (
+        isinstance(unwrap(given), (tf2.Variable, tf.Tensor, str, bytes, Mapping))
+        or not (isinstance(given, Iterable) or hasattr(given, "__getitem__"))
     ):
         raise CallError(f"`{argument}` must be a list of variables, or a model, not {given!r}.")
-    variables: list[Variable] = []
-    for item in items:
-        variables += _owned(item, argument, trainable_only) if is_model(item) else [unwrap(item)]
+    variables = with_models_expanded(given, argument, trainable_only)
     allowed = (tf2.Variable, tf.Tensor) if allow_tensors else tf2.Variable
     for variable in variables:
         if not isinstance(variable, allowed):
@@ -54,6 +52,30 @@ def variable_list(
     if not variables and not allow_empty:
         raise ArgumentError(f"`{argument}` is empty. Check the scope that it came from.")
     return variables
+
+
+def with_models_expanded(given: Any, argument: str, trainable_only: bool = False) -> list[Any]:
+    """Lists the items of `given`, with the variables of each model in place of that model."""
+    items: list[Any] = []
+    for item in [given] if is_model(given) else given:
+        items += _owned(item, argument, trainable_only) if is_model(item) else [unwrap(item)]
+    return items
+
+
+def graph_of(variables: Sequence[Variable], argument: str = "var_list") -> Graph:
+    """Returns the one graph that all the variables or tensors are in."""
+    graphs = [getattr(variable, "graph", None) for variable in variables]
+    for variable, graph in zip(variables, graphs):
+        if graph is None:
+            raise ArgumentError(
+                f"`{argument}` holds a variable or tensor that was made in eager mode, which no "
+                "session can reach. Build the model after `make_session`, or in a `tf.Graph()`."
+            )
+        if graph is not graphs[0]:
+            raise ArgumentError(
+                f"`{argument}` mixes graphs: {variable.name} is not in that of {variables[0].name}."
+            )
+    return variables[0].graph
 
 
 def _owned(model: Any, argument: str, trainable_only: bool) -> list[Variable]:

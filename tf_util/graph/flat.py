@@ -5,53 +5,39 @@ from __future__ import annotations
 import functools
 import logging
 import numbers
-from typing import Any, Callable, Iterable, Sequence
+import re
+from typing import Any, Callable, Sequence, overload
 
 import numpy as np
 
 from tf_util.calls.prepared import PreparedCall
 from tf_util.core.backend import tf, tf2
 from tf_util.core.caches import cached_on, helper_scope
+from tf_util.core.casts import checked_cast, common_dtype
 from tf_util.core.inspection import name_of
-from tf_util.core.types import Operation, Session, Tensor, Variable
-from tf_util.errors import ArgumentError, CallError
+from tf_util.core.types import Operation, Session, Tensor, Variable, Variables
+from tf_util.core.variables import graph_of, unwrap, variable_list
+from tf_util.errors import ArgumentError
 from tf_util.graph.sessions import is_session, require_session
 from tf_util.graph.shapes import numel, var_shape
 from tf_util.graph.variables import numpy_dtype, private_array
 
 
-def common_dtype(tensors: Iterable[Tensor]) -> Any:
-    """Returns the narrowest dtype that holds the values of all the tensors."""
-    dtypes = {tensor.dtype.base_dtype for tensor in tensors}
-    if len(dtypes) == 1:
-        return dtypes.pop()
-    widened = [tf.float32 if dtype == tf.bfloat16 else dtype for dtype in dtypes]
-    return tf.as_dtype(np.result_type(*[dtype.as_numpy_dtype for dtype in widened]))
-
-
 def flatten(tensors: Sequence[Tensor]) -> Tensor:
     """Joins tensors, each in row-major order, into one vector of their common dtype."""
     dtype = common_dtype(tensors)
-    return tf.concat([tf.cast(tf.reshape(tensor, [-1]), dtype) for tensor in tensors], axis=0)
+    return tf.concat([checked_cast(tf.reshape(x, [-1]), dtype, name_of(x)) for x in tensors], 0)
 
 
 def unflatten(vector: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
     """Cuts a vector into tensors with the shapes and dtypes of `like`."""
     pieces = tf.split(vector, [numel(x) for x in like])
     return [
-        tf.cast(tf.reshape(piece, var_shape(x)), x.dtype.base_dtype)
+        checked_cast(
+            tf.reshape(piece, var_shape(x)), x.dtype.base_dtype, f"The part for {name_of(x)}"
+        )
         for piece, x in zip(pieces, like)
     ]
-
-
-def variable_list(var_list: Iterable[Variable]) -> list[Variable]:
-    """Returns `var_list` as a list, or raises a clear error if it is no list of variables."""
-    if isinstance(var_list, (tf2.Variable, tf.Tensor, str)) or var_list is None:
-        raise CallError(f"`var_list` must be a list of variables, not {var_list!r}.")
-    variables = list(var_list)
-    if not variables:
-        raise ArgumentError("`var_list` is empty. Check the scope that it came from.")
-    return variables
 
 
 def _session_may_lead(init: Callable[..., None]) -> Callable[..., None]:
@@ -70,7 +56,8 @@ def _session_may_lead(init: Callable[..., None]) -> Callable[..., None]:
 class GetFlat:
     """Calling it returns the variables as one new vector, in list order and row-major.
 
-    The session may also be the first argument. Mixed dtypes give the widest of them.
+    The session may also be the first argument. Mixed dtypes give the widest of them. Of a
+    `Module` or a Keras model, the trained variables count, here and in the other flat helpers.
 
     Attributes:
         op: The vector as a tensor, of shape `[total size]`; also called `operation`.
@@ -82,10 +69,14 @@ class GetFlat:
     [5.0, 1.0, 2.0, 3.0, 4.0]
     """
 
+    @overload
+    def __init__(self, var_list: Variables, sess: Session | None = None) -> None: ...
+    @overload
+    def __init__(self, sess: Session | None, var_list: Variables) -> None: ...
     @_session_may_lead
-    def __init__(self, var_list: Iterable[Variable], sess: Session | None = None) -> None:
-        variables = variable_list(var_list)
-        graph = variables[0].graph
+    def __init__(self, var_list: Variables, sess: Session | None = None) -> None:
+        variables = variable_list(var_list, trainable_only=True, allow_tensors=True)
+        graph = graph_of(variables)
 
         def prepare() -> tuple[Tensor, PreparedCall]:
             with helper_scope(graph, "get_flat"):
@@ -98,7 +89,10 @@ class GetFlat:
 
     def __call__(self, sess: Session | None = None) -> np.ndarray:
         """Returns the vector."""
-        return self._call(require_session(sess or self.sess, "GetFlat"))
+        try:
+            return self._call(require_session(sess or self.sess, "GetFlat"))
+        except tf.errors.InvalidArgumentError as error:
+            raise _as_argument_error(error) from None
 
 
 class SetFromFlat:
@@ -113,19 +107,26 @@ class SetFromFlat:
         sess: The session to use, or None for the default one.
     """
 
-    @_session_may_lead
+    @overload
     def __init__(
-        self, var_list: Iterable[Variable], dtype: Any = None, sess: Session | None = None
-    ) -> None:
-        variables = variable_list(var_list)
-        graph = variables[0].graph
+        self, var_list: Variables, dtype: Any = None, sess: Session | None = None
+    ) -> None: ...
+    @overload
+    def __init__(self, sess: Session | None, var_list: Variables, dtype: Any = None) -> None: ...
+    @_session_may_lead
+    def __init__(self, var_list: Variables, dtype: Any = None, sess: Session | None = None) -> None:
+        variables = variable_list(var_list, trainable_only=True)
+        graph = graph_of(variables)
         dtype = common_dtype(variables) if dtype is None else tf.as_dtype(dtype)
 
         def prepare() -> tuple[Tensor, Operation, PreparedCall]:
             with helper_scope(graph, "set_from_flat"):
                 theta = tf.placeholder(dtype, [sum(map(numel, variables))], name="theta")
                 pieces = unflatten(theta, variables)
-                op = tf.group([v.assign(x, read_value=False) for v, x in zip(variables, pieces)])
+                # Where a cast can fail, no variable changes before all have passed.
+                with tf.control_dependencies([x for x in pieces if x.dtype != dtype]):
+                    assigns = [v.assign(x, read_value=False) for v, x in zip(variables, pieces)]
+                op = tf.group(assigns)
             return theta, op, PreparedCall(op, [theta])
 
         key = ("set_from_flat", dtype.name, *_names(variables))
@@ -137,19 +138,23 @@ class SetFromFlat:
     def __call__(self, theta: Any, sess: Session | None = None) -> None:
         """Assigns a copy of `theta`, which must have exactly the shape `[total size]`."""
         sess = require_session(sess or self.sess, "SetFromFlat")
-        self._call(sess, (private_array(theta, "`theta`", self._dtype, self._shape),))
+        try:
+            self._call(sess, (private_array(theta, "`theta`", self._dtype, self._shape),))
+        except tf.errors.InvalidArgumentError as error:
+            raise _as_argument_error(error) from None
 
 
 def _names(variables: Sequence[Variable]) -> list[str]:
-    for variable in variables:
-        if variable.graph is not variables[0].graph:
-            raise ArgumentError(
-                f"`var_list` mixes graphs: {variable.name} is not in that of {variables[0].name}."
-            )
     return [variable.name for variable in variables]
 
 
-def flatgrad(loss: Tensor, var_list: Iterable[Variable], clip_norm: Any = None) -> Tensor:
+def _as_argument_error(error: Exception) -> Exception:
+    """Returns the failure of a `checked_cast` as the caller's mistake that it is."""
+    lost = re.search(r"assertion failed: \[(.* cannot hold\.)\]", str(error))
+    return ArgumentError(f"{lost[1]} Give each dtype a vector of its own.") if lost else error
+
+
+def flatgrad(loss: Tensor, var_list: Variables, clip_norm: Any = None) -> Tensor:
     """Returns the gradient of `loss` as one vector, laid out as by `GetFlat`.
 
     A variable that `loss` does not use gives zeros. With `clip_norm`, each variable's gradient g
@@ -167,13 +172,13 @@ def flatgrad(loss: Tensor, var_list: Iterable[Variable], clip_norm: Any = None) 
     return flatten(gradients)
 
 
-def flat_grad(loss: Tensor, var_list: Iterable[Variable], grad_ys: Any = None) -> Tensor:
+def flat_grad(loss: Tensor, var_list: Variables, grad_ys: Any = None) -> Tensor:
     """Returns the gradient of sum(grad_ys * loss) as one vector, laid out as by `flatgrad`."""
     return flatten(_dense_gradients(loss, var_list, grad_ys))
 
 
 def minimize_with_grad_clipping(
-    optimizer: Any, loss: Tensor, var_list: Iterable[Variable] | None, clip: Any
+    optimizer: Any, loss: Tensor, var_list: Variables | None, clip: Any
 ) -> Operation:
     """Returns a train op that clips each gradient element to `[-clip, clip]`; None does not clip.
 
@@ -184,7 +189,7 @@ def minimize_with_grad_clipping(
 
 
 def minimize_and_clip(
-    optimizer: Any, objective: Tensor, var_list: Iterable[Variable] | None, clip_val: Any = 10
+    optimizer: Any, objective: Tensor, var_list: Variables | None, clip_val: Any = 10
 ) -> Operation:
     """Returns a train op that clips each variable's gradient to norm `clip_val`.
 
@@ -208,14 +213,14 @@ def gradient_add(grad_1: Any, grad_2: Any, param: Variable, verbose: int = 0) ->
 def dense_gradient(gradient: Any, variable: Variable) -> Tensor:
     """Returns a gradient as a plain tensor: zeros for None, and sparse rows added up."""
     if gradient is None:
-        return tf.zeros_like(variable)
+        return tf.zeros_like(unwrap(variable))
     dense = tf.convert_to_tensor(gradient)
-    dense.set_shape(variable.shape)
+    dense.set_shape(unwrap(variable).shape)
     return dense
 
 
-def _dense_gradients(loss: Tensor, var_list: Iterable[Variable], grad_ys: Any = None) -> list[Any]:
-    variables = variable_list(var_list)
+def _dense_gradients(loss: Tensor, var_list: Variables, grad_ys: Any = None) -> list[Any]:
+    variables = variable_list(var_list, trainable_only=True, allow_tensors=True)
     gradients = tf.gradients(loss, variables, grad_ys)
     return [dense_gradient(gradient, v) for gradient, v in zip(gradients, variables)]
 
@@ -228,7 +233,9 @@ def _check_limit(limit: Any, name: str) -> None:
 def _minimize(
     optimizer: Any, loss: Tensor, var_list: Any, limit: Any, clip: Callable[[Tensor], Tensor]
 ) -> Operation:
-    variables = None if var_list is None else variable_list(var_list)
+    if isinstance(unwrap(var_list), tf2.Variable) or tf.nest.is_nested(var_list):
+        var_list = tf.nest.flatten(var_list)  # As an optimizer does.
+    variables = None if var_list is None else variable_list(var_list, trainable_only=True)
     pairs = optimizer.compute_gradients(loss, var_list=variables)
     if limit is not None:
         pairs = [(_clipped(gradient, clip), variable) for gradient, variable in pairs]

@@ -6,7 +6,9 @@ from typing import Any, Iterator, Mapping
 
 from tf_util.core.backend import tf
 from tf_util.core.types import Operation, Tensor, Variable
+from tf_util.core.variables import is_model, unwrap, variable_list
 from tf_util.errors import ArgumentError
+from tf_util.graph.variables import numpy_dtype, private_array
 
 
 def create_nested_vars(tensors: Any) -> Any:
@@ -18,7 +20,7 @@ def create_nested_vars(tensors: Any) -> Any:
     >>> state[0].eval().tolist()
     [1.0, 0.0, 1.0]
     """
-    return tf.nest.map_structure(lambda tensor: tf.Variable(tensor, trainable=False), tensors)
+    return tf.nest.map_structure(lambda x: tf.Variable(x, trainable=False), _unwrapped(tensors))
 
 
 def reinit_nested_vars(variables: Any, indices: Tensor | None = None) -> Operation:
@@ -28,6 +30,7 @@ def reinit_nested_vars(variables: Any, indices: Tensor | None = None) -> Operati
         return tf.zeros_like(variable if indices is None else tf.gather(variable, rows))
 
     rows = None if indices is None else _as_rows(indices)
+    variables = _unwrapped(variables)
     return assign_nested_vars(variables, tf.nest.map_structure(zeros, variables), rows)
 
 
@@ -45,18 +48,28 @@ def assign_nested_vars(variables: Any, tensors: Any, indices: Tensor | None = No
         ArgumentError: The structures or the shapes differ.
     """
     rows = None if indices is None else _as_rows(indices)
+    variables = _unwrapped(variables)
     pairs = list(_pair_up(variables, tensors, "tensors"))
     # A tensor read from a variable may share its memory, and would change under the assignment.
-    values = [
-        tf.raw_ops.DeepCopy(x=tf.convert_to_tensor(value, variable.dtype.base_dtype))
-        for _, variable, value in pairs
-    ]
+    values = [tf.raw_ops.DeepCopy(x=_as_tensor(*pair)) for pair in pairs]
     with tf.control_dependencies(values):
         updates = [
             _assign(path, variable, value, rows)
             for (path, variable, _), value in zip(pairs, values)
         ]
     return tf.group(*updates) if tf.nest.is_nested(variables) else updates[0]
+
+
+def _unwrapped(variables: Any) -> Any:
+    return tf.nest.map_structure(
+        lambda item: variable_list(item, "variables") if is_model(item) else unwrap(item), variables
+    )
+
+
+def _as_tensor(path: str, variable: Variable, value: Any) -> Tensor:
+    if not any(tf.is_tensor(unwrap(leaf)) for leaf in tf.nest.flatten(value)):
+        value = private_array(value, f"`{path}`", numpy_dtype(variable), None)
+    return tf.convert_to_tensor(unwrap(value), variable.dtype.base_dtype)
 
 
 def _assign(path: str, variable: Variable, value: Tensor, rows: Tensor | None) -> Tensor:
@@ -72,7 +85,7 @@ def _assign(path: str, variable: Variable, value: Tensor, rows: Tensor | None) -
 
 def _as_rows(indices: Tensor) -> Tensor:
     # An empty list would otherwise become float32.
-    return tf.convert_to_tensor(indices, preferred_dtype=tf.int32)
+    return tf.convert_to_tensor(indices, preferred_dtype=tf.int64)
 
 
 def _pair_up(variables: Any, tensors: Any, path: str) -> Iterator[tuple[str, Variable, Any]]:
@@ -81,6 +94,7 @@ def _pair_up(variables: Any, tensors: Any, path: str) -> Iterator[tuple[str, Var
         yield path, variables, tensors
         return
     keys = _keys(variables)
+    tensors = variable_list(tensors, path) if is_model(tensors) else tensors
     if not tf.nest.is_nested(tensors) or set(_keys(tensors)) != set(keys):
         raise ArgumentError(
             f"`{path}` must have the structure of `variables`, which has the items {keys} there."

@@ -7,18 +7,19 @@ import warnings
 from typing import Any, Callable, Iterable
 
 from tf_util.core.backend import tf
-from tf_util.core.types import Variable
+from tf_util.core.types import Model, Scope, Variable
+from tf_util.core.variables import is_model
 from tf_util.errors import CallError
 
 
-def scope_vars(scope: Any, trainable_only: bool = False) -> list[Variable]:
+def scope_vars(scope: Scope | Model, trainable_only: bool = False) -> list[Variable]:
     """Returns the variables in a scope, in creation order.
 
     Whole path parts are matched: `q` is not `q_target`. A string that names no scope is tried as
     TensorFlow's regex prefix, with a warning if that finds anything.
 
     Args:
-        scope: A `VariableScope` or its full name, with or without a trailing slash.
+        scope: A `VariableScope`, a `Module`, or a full name, with or without a trailing slash.
         trainable_only: Leave out untrained variables.
 
     >>> _ = tf.get_variable("q/w", [1]), tf.get_variable("q_target/w", [1])
@@ -45,13 +46,20 @@ def scope_vars(scope: Any, trainable_only: bool = False) -> list[Variable]:
     return matches
 
 
+def is_scope(thing: object) -> bool:
+    """Returns whether `thing` is a scope, its name, or a `Module`, which has a scope of its own."""
+    is_module = is_model(thing) and hasattr(type(thing), "scope")
+    return isinstance(thing, (str, tf.VariableScope)) or is_module
+
+
 def scope_path(scope: Any) -> str:
     """Returns the full name of a scope, without a trailing slash."""
-    if isinstance(scope, tf.VariableScope):
-        scope = scope.name
-    if not isinstance(scope, str):
+    if is_scope(scope) and is_model(scope):
+        scope = scope.scope or scope.name
+    name = scope if isinstance(scope, str) else getattr(scope, "name", None)
+    if not isinstance(name, str):
         raise CallError(f"A scope must be a string or a tf.VariableScope, not {scope!r}.")
-    return scope.rstrip("/")
+    return name.rstrip("/")
 
 
 def within(path: str, items: Iterable[Any]) -> list[Any]:

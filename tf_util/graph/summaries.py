@@ -11,14 +11,18 @@ from typing import Any, Iterable, Mapping
 
 from tf_util.core.backend import tf
 from tf_util.core.keywords import also_spelled
-from tf_util.core.types import Session, Tensor, Variable
+from tf_util.core.types import Session, Tensor, Variable, Variables
+from tf_util.core.variables import unwrap, with_models_expanded
 from tf_util.errors import ArgumentError
 from tf_util.graph.sessions import require_session
 from tf_util.graph.shapes import numel, var_shape
 
+_ADAM_STATE = re.compile(r"/Adam(_\d+)?:|(^|/)beta[12]_power(_\d+)?:")
+_BIAS = re.compile(r"/(b|bias|biases):")
+
 
 def variable_summaries(
-    vars_: Iterable[Variable], groups: Mapping[str, str] | None = None, scope: str = "weights"
+    vars_: Variables, groups: Mapping[str, str] | None = None, scope: str = "weights"
 ) -> Tensor:
     r"""Returns one merged summary that holds a histogram for each group of variables.
 
@@ -26,7 +30,7 @@ def variable_summaries(
     that has any, their count is logged as the scalar `<tag>/non_finite`.
 
     Args:
-        vars_: The variables.
+        vars_: The variables, or a model.
         groups: Maps a group's name to a regular expression, which is matched from the start of
             each variable's name. The name may refer to the match, so `{r"\1": r"(\w+)/"}` makes
             a group of each top scope. Groups may overlap, and an empty one warns. By default
@@ -42,7 +46,8 @@ def variable_summaries(
     >>> [(v.tag, v.histo.num) for v in tf.Summary.FromString(summary.eval()).value]
     [('weights/pi', 9.0), ('weights/vf', 3.0)]
     """
-    return _summarize([(variable, variable) for variable in vars_], groups, scope)
+    variables = with_models_expanded(vars_, "vars_")
+    return _summarize([(variable, variable) for variable in variables], groups, scope)
 
 
 def gradient_summaries(
@@ -58,7 +63,8 @@ def gradient_summaries(
         groups: As in `variable_summaries`, matched against the variables' names.
         scope: Each histogram's tag is `scope/name`.
     """
-    return _summarize([pair for pair in grad_vars if pair[0] is not None], groups, scope)
+    pairs = [(gradient, unwrap(v)) for gradient, v in grad_vars if gradient is not None]
+    return _summarize(pairs, groups, scope)
 
 
 def _summarize(
@@ -112,12 +118,8 @@ def _histogram(tag: str, tensors: Iterable[Tensor]) -> list[Tensor]:
     return [histogram, non_finite]
 
 
-_ADAM_STATE = re.compile(r"/Adam(_\d+)?:|(^|/)beta[12]_power(_\d+)?:")
-_BIAS = re.compile(r"/(b|bias|biases):")
-
-
 @also_spelled(_vars="vars")
-def display_var_info(vars: Iterable[Variable]) -> None:
+def display_var_info(vars: Variables) -> None:
     """Prints the variables' shapes and the total number of parameters.
 
     Adam's state is left out. Biases are counted but not listed.
@@ -127,7 +129,7 @@ def display_var_info(vars: Iterable[Variable]) -> None:
       hidden/w:0  [4, 300]  1,200 parameters
     Total model parameters: 1,500 (0.00 million)
     """
-    counted = [variable for variable in vars if not _ADAM_STATE.search(variable.name)]
+    counted = [v for v in with_models_expanded(vars, "vars") if not _ADAM_STATE.search(v.name)]
     listed = [variable for variable in counted if not _BIAS.search(variable.name)]
     width = max((len(variable.name) for variable in listed), default=0)
     for variable in listed:

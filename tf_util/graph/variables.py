@@ -9,8 +9,10 @@ import numpy as np
 from tf_util.calls.prepared import PreparedCall
 from tf_util.core.backend import tf, tf2
 from tf_util.core.caches import WeakVariableSet, cached_on, helper_scope
+from tf_util.core.casts import cast_array
 from tf_util.core.inspection import static_shape
 from tf_util.core.types import Graph, Operation, Session, Tensor, Variable
+from tf_util.core.variables import graph_of, unwrap
 from tf_util.errors import ArgumentError, CallError
 from tf_util.graph.sessions import require_session
 
@@ -27,7 +29,7 @@ class _ValueSetters(Mapping[Any, Any]):
     def __getitem__(self, variable: Variable) -> tuple[Operation, Tensor]:
         if variable not in self.variables:
             raise KeyError(variable)
-        return _setter(variable)
+        return _setter(unwrap(variable))
 
     def __iter__(self) -> Iterator[Variable]:
         return iter(self.variables)
@@ -46,12 +48,16 @@ VALUE_SETTERS = _ValueSetters()
 def set_value(v: Variable, val: Any, sess: Session | None = None) -> None:
     """Assigns a copy of `val`, which must have exactly the shape of the variable `v`.
 
+    Floats are rounded to the variable's type. A value that it cannot hold, such as 1.5 or 3e9 for
+    int32, raises `ArgumentError`.
+
     >>> w = tf.get_variable("w", [2])
     >>> U.set_value(w, [1, 2])
     >>> U.eval(w).tolist()
     [1.0, 2.0]
     """
     sess = require_session(sess, "set_value")
+    v, val = unwrap(v), unwrap(val)
     if isinstance(val, (tf.Tensor, tf2.Variable)):
         val = sess.run(val)
     assign_values([v], [val], sess)
@@ -84,9 +90,9 @@ def assign_values(variables: Sequence[Variable], values: Sequence[Any], sess: Se
 def check_variables(variables: Sequence[Variable], sess: Session) -> None:
     """Raises a clear error for anything that is not a variable of the session's graph."""
     for variable in variables:
-        if not isinstance(variable, tf2.Variable):
+        if not isinstance(variable, tf2.Variable) and not _is_slice(variable):
             raise CallError(f"Expected a tf.Variable, not {variable!r}.")
-        if getattr(variable, "graph", None) is not sess.graph:
+        if graph_of([variable], "variables") is not sess.graph:
             raise ArgumentError(
                 f"Variable {variable.name} is not in the session's graph. "
                 "Pass its own session as `sess=`."
@@ -104,13 +110,8 @@ def private_array(value: Any, name: str, dtype: np.dtype, shape: list[Any] | Non
         array = np.asarray(value, dtype if dtype.hasobject else None)
         if value is None or (array.dtype.kind in "SU" and not dtype.hasobject):
             raise ValueError(f"got {value!r:.60}")
-        if array.nbytes < _LARGE_BYTES or dtype.hasobject:
-            copy = array.astype(dtype, order="C")
-        else:
-            copy = _aligned_empty(array.shape, dtype)
-            copy[...] = array
-        if dtype.kind in "iu" and array.dtype.kind in "iu" and not np.array_equal(copy, array):
-            raise ValueError("it is out of range")
+        is_large = array.nbytes >= _LARGE_BYTES and not dtype.hasobject
+        copy = cast_array(array, (_aligned_empty if is_large else np.empty)(array.shape, dtype))
     except (TypeError, ValueError, OverflowError) as error:
         raise ArgumentError(f"The value for {name} must be an array of {dtype}: {error}") from error
     if list(copy.shape) != shape and not tf.TensorShape(shape).is_compatible_with(copy.shape):
@@ -129,10 +130,17 @@ def _aligned_empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
+def _is_slice(x: Any) -> bool:
+    """Returns whether `x` is part of a variable, such as `w[0]`, which can be assigned to."""
+    return isinstance(x, tf.Tensor) and hasattr(x, "assign")
+
+
 def _setter(variable: Variable) -> tuple[Operation, Tensor]:
     def build() -> tuple[Operation, Tensor]:
         with helper_scope(variable.graph, "set_value"):
             value = tf.placeholder(variable.dtype.base_dtype, variable.shape, name="value")
+            if _is_slice(variable):
+                return variable.assign(value).op, value
             return variable.assign(value, read_value=False), value
 
     return cached_on(variable.graph, ("setter", variable.name), build)

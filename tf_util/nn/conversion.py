@@ -7,28 +7,37 @@ from typing import Any
 import numpy as np
 
 from tf_util.core.backend import tf
+from tf_util.core.casts import common_dtype
 from tf_util.core.inspection import static_shape
 from tf_util.core.types import Tensor
+from tf_util.core.variables import unwrap
 from tf_util.errors import ArgumentError
 
 
 def as_floats(*values: Any) -> list[Tensor]:
-    """Converts values to tensors of one floating-point type.
+    """Converts values to tensors of one floating-point or complex type.
 
-    The first floating-point tensor sets the type; failing that, the first floating-point array;
-    failing that, it is float32.
+    That is the widest among the tensors of such a type; failing that, among the arrays; failing
+    that, float32. So plain data follows the tensors, as it does in TensorFlow's own ops.
     """
-    dtypes = [value.dtype.base_dtype for value in values if tf.is_tensor(value)]
-    dtypes += [tf.as_dtype(value.dtype) for value in values if isinstance(value, np.ndarray)]
-    dtype = next((dtype for dtype in dtypes if dtype.is_floating), tf.float32)
+    leaves = [unwrap(leaf) for leaf in tf.nest.flatten(values)]
+    tensors = [leaf for leaf in leaves if tf.is_tensor(leaf) and _is_inexact(leaf)]
+    arrays = [leaf for leaf in leaves if isinstance(leaf, np.ndarray) and _is_inexact(leaf)]
+    dtype = common_dtype(tensors or arrays) if tensors or arrays else tf.float32
     return [as_type(value, dtype) for value in values]
 
 
 def as_type(value: Any, dtype: Any) -> Tensor:
     """Converts to a tensor of `dtype`, without rounding Python floats to float32 on the way."""
-    if any(tf.is_tensor(leaf) for leaf in tf.nest.flatten(value)):
+    if any(tf.is_tensor(unwrap(leaf)) for leaf in tf.nest.flatten(value)):
+        value = tf.nest.map_structure(unwrap, value)
         return tf.cast(tf.convert_to_tensor(value, preferred_dtype=dtype), dtype)
     return tf.constant(np.asarray(value, tf.as_dtype(dtype).as_numpy_dtype))
+
+
+def _is_inexact(x: Any) -> bool:
+    dtype = tf.as_dtype(x.dtype)
+    return dtype.is_floating or dtype.is_complex
 
 
 def size_of_axis(x: Tensor, axis: int) -> int | Tensor:

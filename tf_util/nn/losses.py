@@ -7,7 +7,8 @@ from typing import Iterable
 
 from tf_util.core.backend import tf
 from tf_util.core.keywords import also_spelled
-from tf_util.core.types import Tensor
+from tf_util.core.types import Model, Tensor
+from tf_util.core.variables import with_models_expanded
 from tf_util.errors import ArgumentError
 from tf_util.nn.conversion import as_floats, as_type
 
@@ -35,9 +36,13 @@ def mse(pred: Tensor, target: Tensor) -> Tensor:
     return tf.reduce_mean(tf.square(pred - target))
 
 
-def l2loss(params: Iterable[Tensor]) -> Tensor:
-    """Returns the sum of the squares of all elements, not halved; 0.0 for an empty list."""
-    squares = [tf.reduce_sum(tf.square(param)) for param in params]
+def l2loss(params: Iterable[Tensor] | Model) -> Tensor:
+    """Returns the sum of the squares of all elements, not halved; 0.0 for an empty list.
+
+    Of a model, the trained variables count.
+    """
+    items = with_models_expanded(params, "params", trainable_only=True)
+    squares = [tf.reduce_sum(tf.square(item)) for item in items]
     return tf.add_n(squares) if squares else tf.constant(0.0)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import re
+import sys
+import types
 import weakref
 from typing import Any, Callable, Hashable
 
@@ -40,16 +42,16 @@ class Module:
     def __init__(self, name: str) -> None:
         self.name = name
         self._cache_key = object()
-        self._last_graph: Callable[[], Any] = tf.get_default_graph
+        self._last_graph: Callable[[], Graph | None] = _no_graph
 
-    def __call__(self, *args: Any) -> Any:
-        """Returns `_call(*args)`, built in the module's variable scope.
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Returns `_call(*args, **kwargs)`, built in the module's variable scope.
 
         Raises:
             ArgumentError: The first call in this graph was made in another variable scope.
         """
         graph = tf.get_default_graph()
-        calls, key = self._calls_in(graph), _key_of(args)
+        calls, key = self._calls_in(graph), _key_of((args, sorted(kwargs.items())))
         if key in calls.results:
             return calls.results[key][1]
         with tf.variable_scope(self.name, reuse=calls.scope is not None) as scope:
@@ -58,14 +60,14 @@ class Module:
                     f"Module {self.name!r} has its variables in {calls.scope!r}, but was called "
                     f"in {scope.name!r}. Call it in its first scope, or make a second module."
                 )
-            result = self._call(*args)
+            result = self._call(*args, **kwargs)
         calls.scope = scope.name
         self._last_graph = weakref.ref(graph)
         if key is not None:
-            calls.results[key] = (tf.nest.flatten(args), result)
+            calls.results[key] = (tf.nest.flatten((args, kwargs)), result)
         return result
 
-    def _call(self, *args: Any) -> Any:
+    def _call(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define `_call`.")
 
     @property
@@ -83,6 +85,9 @@ class Module:
         """The trainable variables in the module's scope, in creation order."""
         return self._collection(tf.GraphKeys.TRAINABLE_VARIABLES)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_last_graph": _no_graph}  # A weak reference does not pickle.
+
     def _collection(self, name: str) -> list[Variable]:
         if self.scope is None:
             raise ArgumentError(f"Module {self.name!r} has no variables yet. Call it first.")
@@ -96,7 +101,7 @@ class Module:
         return self._last_graph() or default
 
     def _calls_in(self, graph: Graph) -> _Calls:
-        return cached_on(graph, self._cache_key, _Calls)
+        return cached_on(graph, (self._cache_key, self.name), _Calls)
 
 
 class _FunctionModule(Module):
@@ -105,8 +110,22 @@ class _FunctionModule(Module):
         functools.update_wrapper(self, function, updated=())
         self._function = function
 
-    def _call(self, *args: Any) -> Any:
-        return self._function(*args)
+    def _call(self, *args: Any, **kwargs: Any) -> Any:
+        return self._function(*args, **kwargs)
+
+    # It takes the place of a function, so it binds, copies and pickles as one.
+    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., Any]:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Module:
+        return self
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        name = getattr(self._function, "__qualname__", "")
+        found = sys.modules.get(self.__module__)
+        for part in name.split("."):
+            found = getattr(found, part, None)
+        return name if found is self else (_FunctionModule, (self.name, self._function))
 
 
 def module(name: str) -> Callable[[Callable[..., Any]], Module]:
@@ -122,6 +141,10 @@ def module(name: str) -> Callable[[Callable[..., Any]], Module]:
     if not isinstance(name, str):
         raise ArgumentError(f'`name` must be a string, not {name!r}. Write `@module("name")`.')
     return functools.partial(_FunctionModule, name)
+
+
+def _no_graph() -> None:
+    return None
 
 
 def _key_of(value: Any) -> Hashable | None:

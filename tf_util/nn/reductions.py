@@ -6,7 +6,8 @@ from typing import Optional, Sequence, Union
 
 from tf_util.core.backend import tf
 from tf_util.core.types import Tensor
-from tf_util.nn.conversion import as_floats, require_rank
+from tf_util.core.variables import unwrap
+from tf_util.nn.conversion import as_floats, as_type, require_rank
 
 Axis = Optional[Union[int, Sequence[int]]]
 
@@ -37,8 +38,13 @@ def var(x: Tensor, axis: Axis = None, keepdims: bool = False) -> Tensor:
     >>> U.var([[1.0, 2.0], [3.0, 5.0]], axis=1).eval().tolist()
     [0.25, 1.0]
     """
-    (x,) = as_floats(x)
-    return mean(tf.square(x - mean(x, axis, keepdims=True)), axis, keepdims)
+    x = unwrap(x)
+    (floats,) = as_floats(x)
+    # In float32, the differences between large integers would be rounded away.
+    is_exact = tf.is_tensor(x) and x.dtype.base_dtype == floats.dtype.base_dtype
+    x = floats if is_exact or floats.dtype.is_complex else as_type(x, tf.float64)
+    variance = mean(tf.square(x - mean(x, axis, keepdims=True)), axis, keepdims)
+    return tf.cast(variance, floats.dtype.base_dtype)
 
 
 def std(x: Tensor, axis: Axis = None, keepdims: bool = False) -> Tensor:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Sequence
 
 from tf_util.core.backend import tf
+from tf_util.core.casts import checked_cast
 from tf_util.core.inspection import static_shape
 from tf_util.core.keywords import also_spelled
 from tf_util.core.types import Tensor
@@ -15,7 +16,7 @@ from tf_util.nn.conversion import require_rank, size_of_axis
 
 def concatenate(arrs: Sequence[Tensor], axis: int = 0) -> Tensor:
     """Joins tensors along an existing axis."""
-    return tf.concat(list(arrs), axis)
+    return tf.concat(arrs if tf.is_tensor(arrs) else list(arrs), axis)
 
 
 def clip(
@@ -83,6 +84,10 @@ def lengths_to_mask(lengths_b: Tensor, max_length: int | Tensor) -> Tensor:
     """
     lengths_b = tf.convert_to_tensor(lengths_b)
     require_rank(lengths_b, "lengths_b", "batch")
+    # `sequence_mask` casts the lengths to the type of `max_length`, whatever that loses.
+    lengths_b = checked_cast(lengths_b, tf.int64, "`lengths_b`")
+    if max_length is not None:
+        max_length = checked_cast(tf.convert_to_tensor(max_length), tf.int64, "`max_length`")
     return tf.sequence_mask(lengths_b, max_length)
 
 

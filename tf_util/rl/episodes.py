@@ -90,6 +90,8 @@ def total_episode_reward_logger(
             "`rewards` and `masks` must have shape [envs, steps] and `rew_acc` [envs], but they "
             f"have shapes {rewards.shape}, {masks.shape} and {np.shape(rew_acc)}."
         )
+    if getattr(rew_acc, "dtype", np.dtype(float)).kind in "iub" and np.any(rewards % 1):
+        raise ArgumentError(f"`rew_acc` is {rew_acc.dtype}, which cuts rewards. Use floats.")
     for env, (env_rewards, env_masks) in enumerate(zip(rewards, masks)):
         starts = np.flatnonzero(env_masks)
         first, *pieces = np.split(env_rewards, starts)
