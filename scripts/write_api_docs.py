@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import re
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any, Iterator
 
 import griffe
+import griffe2md
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -32,80 +35,82 @@ TOPICS = {
 # Modules whose docstring states rules for all of their names.
 INTRODUCED = ("nn.layers", "nn.sampling", "nn.distributions", "rl.returns", "errors")
 
+SUBPACKAGES = ["legacy"]
+
+STYLE = {
+    "show_root_full_path": False,
+    "show_root_members_full_path": False,
+    "show_object_full_path": False,
+    "show_if_no_docstring": False,
+    "show_bases": False,
+    "inherited_members": False,
+    "members_order": "source",
+    "summary": False,
+    "line_length": 1000,  # Keeps the page the same with and without a formatter installed.
+}
+
 HEADER = """# API reference
 
-Every name below is an attribute of `tf_util`. Examples assume `import tf_util as U`,
-`import tensorflow.compat.v1 as tf`, `import numpy as np` and a default session.
-`make api-docs` writes this page from the docstrings.
+Names are attributes of `tf_util`, up to the sections on its subpackages. Examples assume
+`import tf_util as U`, `import tensorflow.compat.v1 as tf`, `import numpy as np` and a default
+session. `make api-docs` writes this page from the docstrings.
 """
 
 
-def markdown(documented: Any) -> str:
-    """Returns a docstring with its sections as lists and its examples as code blocks."""
+def markdown(documented: Any, level: int = 3) -> str:
+    """Returns the entry for one name, with the public members of a class."""
     if documented.docstring is None:
         raise SystemExit(f"{documented.path} is public, so it needs a docstring.")
-    parts = []
-    for paragraph in documented.docstring.value.split("\n\n"):
-        title, _, body = paragraph.partition("\n")
-        if paragraph.startswith(">>>"):
-            paragraph = f"```pycon\n{paragraph}\n```"
-        elif title == "Returns:":
-            paragraph = "Returns: " + " ".join(body.split())
-        elif title in ("Args:", "Attributes:", "Raises:"):
-            items = re.sub(r"^    ([\w*.]+): ", r"- `\1`: ", body, flags=re.M)
-            paragraph = f"{title}\n\n" + re.sub(r"\n +", " ", items)
-        parts.append(paragraph)
-    return "\n\n".join(parts)
+    text = griffe2md.render_object_docs(documented, {**STYLE, "heading_level": level})
+    # It links each type to a heading that this page lacks, and leaves doctests unfenced.
+    text = re.sub(r"\[([^][]+)\]\(#[\w.]+\)", r"\1", text)
+    text = re.sub(r"^>>> .*?(?=\n\n|\n?\Z)", r"```pycon\n\g<0>\n```", text, flags=re.M | re.S)
+    return re.sub(r"\n{3,}", "\n\n", text)
 
 
-def signature(item: Any) -> str:
-    """Returns the name with its parameters and their defaults, but without types."""
-    if not item.is_function and not (item.is_class and item.parameters):
-        return item.name
-    kinds, shown = griffe.ParameterKind, []
-    for parameter in item.parameters:
-        if parameter.kind is kinds.keyword_only and not any(s.startswith("*") for s in shown):
-            shown.append("*")
-        stars = {kinds.var_positional: "*", kinds.var_keyword: "**"}.get(parameter.kind, "")
-        default = "" if stars or parameter.default is None else f"={parameter.default}"
-        if parameter.name not in ("self", "cls"):
-            shown.append(f"{stars}{parameter.name}{default}")
-    return f"{item.name}({', '.join(shown)})"
-
-
-def entry(item: Any, level: str = "###") -> Iterator[str]:
-    """Yields the paragraphs for one name, and for the public members of a class."""
-    yield f"{level} `{signature(item)}`"
-    yield markdown(item)
-    for name, member in item.members.items() if item.is_class else ():
-        if not name.startswith("_") and not member.is_alias and member.docstring:
-            yield from entry(member, "####")
+def exported(package: Any, listing: Path) -> list[Any]:
+    """Returns what a stub or an `__init__.py` exports, in the order of the source."""
+    found = [
+        package.modules_collection[f"{module}.{alias.name}"]
+        for node in ast.parse(listing.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.ImportFrom)
+        for module in [resolve_name("." * node.level + (node.module or ""), package.path)]
+        for alias in node.names
+        if alias.asname or alias.name in (package.exports or ())
+    ]
+    targets = [item.final_target if item.is_alias else item for item in found]
+    return sorted(targets, key=lambda item: (item.parent.path, item.lineno))
 
 
 def reference() -> Iterator[str]:
     """Yields the paragraphs of the page."""
-    package = griffe.load("tf_util", search_paths=[ROOT])
-    paths = re.findall(
-        r"^from \.(\S+) import \(?\s*(\w+)", (ROOT / "tf_util/__init__.pyi").read_text(), re.M
+    package = griffe.load(
+        "tf_util",
+        search_paths=[ROOT],
+        docstring_parser="google",
+        docstring_options={"warnings": False},
     )
-    left = sorted(
-        (package[module][name] for module, name in paths), key=lambda x: (x.parent.path, x.lineno)
-    )
+    left = exported(package, ROOT / "tf_util/__init__.pyi")
     yield HEADER
     yield " · ".join(f"[{t}](#{t.lower().replace(',', '').replace(' ', '-')})" for t in TOPICS)
     for topic, modules in TOPICS.items():
         yield f"## {topic}"
-        yield from (markdown(package[module]) for module in modules.split() if module in INTRODUCED)
+        yield from (package[name].docstring.value for name in modules.split() if name in INTRODUCED)
         for module in modules.split():
             for item in [x for x in left if x.path.startswith(f"tf_util.{module}.")]:
                 left.remove(item)
-                yield from entry(item)
+                yield markdown(item)
     if left:
         raise SystemExit(f"Add the module of {left[0].path} to TOPICS.")
     yield "## `tf_util.baselines`"
-    yield markdown(package["baselines"])
+    yield package["baselines"].docstring.value
     for name in "make_session", "get_session", "get_available_gpus":
-        yield from entry(package["baselines"][name])
+        yield markdown(package["baselines"][name])
+    for name in SUBPACKAGES:
+        yield f"## `tf_util.{name}`"
+        yield package[name].docstring.value
+        listing = max((ROOT / "tf_util" / name).glob("__init__.py*"))  # Its stub, if it has one.
+        yield from map(markdown, exported(package[name], listing))
 
 
 if __name__ == "__main__":
