@@ -2,10 +2,14 @@
 PYTHON ?= python3
 # Supplies the older Pythons. conda and mamba work too.
 CONDA ?= micromamba
+# The folder of known-good versions. Leave it empty to take the newest.
+CONSTRAINTS ?= constraints
 PYTEST = -m pytest -q -n 2 --dist loadfile
+# pip for the environment that is being built, with the constraints of that name.
+pip = $(@D)/bin/python -m pip install -q $(if $(CONSTRAINTS),-c $(CONSTRAINTS)/$(1).txt)
 
-.PHONY: demo test lint test-all test-tf115 test-tf215 test-public test-legacy test-install \
-	stress legacy-learning bench learning api-docs
+.PHONY: demo test lint hooks coverage test-all test-tf115 test-tf215 test-public test-legacy \
+	test-gpu test-install stress legacy-learning bench learning api-docs constraints
 
 demo: .venv/.base
 	@set -e; runs=runs/demo-$$(date +%Y%m%d-%H%M%S)-$$$$; \
@@ -22,6 +26,12 @@ lint: .venv/.test
 	.venv/bin/mypy
 	.venv/bin/lint-imports
 
+hooks: .venv/.test
+	.venv/bin/pre-commit install
+
+coverage: .venv/.test
+	.venv/bin/python $(PYTEST) --cov --cov-report=term --cov-report=html
+
 test-all: test-tf115 test-tf215 test
 
 test-tf115 test-tf215: test-%: .envs/%/.ready
@@ -32,6 +42,11 @@ test-public: .venv/.test
 
 test-legacy: .envs/legacy/.ready
 	.envs/legacy/bin/python -m pytest -q -n 2 tests/legacy
+
+# Without an NVIDIA driver, the gigabytes of CUDA libraries are left out and the tests skip.
+test-gpu: .venv/.test
+	if nvidia-smi -L >/dev/null 2>&1; then .venv/bin/python -m pip install -q -e ".[cuda]"; fi
+	.venv/bin/python -m pytest -q tests/gpu
 
 test-install: .venv/.test
 	.venv/bin/python -m pytest -q --full tests/test_installs.py
@@ -48,38 +63,44 @@ bench: .venv/.figures .envs/legacy/.ready .envs/peer-sb3/.ready .envs/peer-tf115
 learning: .venv/.figures
 	.venv/bin/python benchmarks/learning.py
 
-api-docs: .venv/.base
+api-docs: .venv/.test
 	.venv/bin/python scripts/write_api_docs.py
+
+constraints: .venv/.test .envs/legacy/.ready .envs/tf115/.ready .envs/tf215/.ready
+	.venv/bin/python scripts/freeze.py > constraints/base.txt
+	for name in legacy tf115 tf215; do \
+		.envs/$$name/bin/python scripts/freeze.py > constraints/$$name.txt; \
+	done
 
 .venv/.base: setup.py
 	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install -q --upgrade pip
-	.venv/bin/python -m pip install -q -e .
+	$(call pip,base) --upgrade pip
+	$(call pip,base) -e .
 	touch $@
 
 .venv/.test: .venv/.base requirements.txt
-	.venv/bin/python -m pip install -q -r requirements.txt
+	$(call pip,base) -r requirements.txt
 	touch $@
 
 .venv/.figures: .venv/.test
-	.venv/bin/python -m pip install -q -e ".[mujoco]" matplotlib
+	$(call pip,base) -e ".[mujoco]" matplotlib
 	touch $@
 
 .envs/tf115/.ready: setup.py requirements.txt
 	test -d $(@D) || $(CONDA) create -q -y -p ./$(@D) -c conda-forge python=3.7 pip
-	$(@D)/bin/python -m pip install -q tensorflow==1.15.5 -r requirements.txt
+	$(call pip,tf115) tensorflow==1.15.5 -r requirements.txt
 	$(@D)/bin/python -m pip install -q --no-deps baselines==0.1.5 stable-baselines==2.10.2
 	touch $@
 
 .envs/tf215/.ready: setup.py requirements.txt
 	test -d $(@D) || $(CONDA) create -q -y -p ./$(@D) -c conda-forge python=3.11 pip
-	$(@D)/bin/python -m pip install -q "tensorflow==2.15.*" "setuptools<81" -r requirements.txt
+	$(call pip,tf215) "tensorflow==2.15.*" -r requirements.txt
 	touch $@
 
 .envs/legacy/.ready: setup.py tests/legacy/requirements.txt tests/legacy/clients.txt
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install -q --upgrade pip
-	$(@D)/bin/python -m pip install -q -e ".[legacy]" -r tests/legacy/requirements.txt
+	$(call pip,legacy) --upgrade pip
+	$(call pip,legacy) -e ".[legacy]" -r tests/legacy/requirements.txt
 	$(@D)/bin/python -m pip install -q --no-deps -r tests/legacy/clients.txt
 	touch $@
 

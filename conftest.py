@@ -18,10 +18,7 @@ settings.load_profile("seeded")
 collect_ignore = [
     "tests/legacy/programs",
     "tf_util/legacy/__main__.py",
-    "tf_util/legacy/gym_api",
-    "tf_util/legacy/tf1/contrib",
-    "tf_util/legacy/tf1/early.py",
-    "tf_util/legacy/tf1/internals.py",
+    "tf_util/legacy/shims",
 ]
 
 

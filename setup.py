@@ -10,7 +10,6 @@ NEW = 'python_version >= "3.8"'
 
 setup(
     name="tf_util",
-    version="1.0.0",
     description="The successor to every tf_util.py of TensorFlow 1.x reinforcement learning",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
@@ -24,11 +23,16 @@ setup(
         "joblib",
         "lazy_loader>=0.3",
         "numpy",
+        "packaging",
+        # TensorBoard up to 2.20 imports pkg_resources, which later setuptools lack.
+        'setuptools<81; python_version < "3.14"',
         "tensorboard",
         "tqdm",
+        "wrapt",
         f"tensorflow>=2.13; {NEW}",
         f"gymnasium>=0.26.3; {NEW}",
         f"tensorflow>=1.15,<2; {OLD}",
+        f"importlib_metadata; {OLD}",
         f"protobuf<3.21; {OLD}",
         f"gymnasium==0.26.3; {OLD}",
     ],
@@ -44,6 +48,7 @@ setup(
             'numpy<2.2; python_version >= "3.13"',
             'setuptools; python_version >= "3.12"',
         ],
+        "cuda": ['tensorflow[and-cuda]; python_version >= "3.9" and sys_platform == "linux"'],
         "mpi": ["mpi4py"],
         "mujoco": ["gymnasium[mujoco]"],
     },

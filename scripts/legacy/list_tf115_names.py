@@ -8,7 +8,7 @@ from typing import Iterator
 
 import tensorflow as tf
 
-OUTPUT = Path(__file__).resolve().parents[2] / "tf_util" / "legacy" / "tf1" / "tf115_names.txt"
+OUTPUT = Path(__file__).resolve().parents[2] / "tf_util/legacy/shims/tensorflow/tf115_names.txt"
 CONTRIB = ["distributions", "framework", "layers", "rnn", "slim", "staging", "training"]
 # Copies of the whole API under other names.
 MIRRORS = {"tf.compat.v1", "tf.compat.v2"}
