@@ -15,7 +15,7 @@ from typing import Any, Iterable
 
 from tf_util.legacy import syntax
 from tf_util.legacy.imports import pickles
-from tf_util.legacy.replace import recognition
+from tf_util.legacy.replace import digests, recognition
 
 _plain_get_code = SourceFileLoader.get_code
 _files: set[str] = set()
@@ -59,12 +59,12 @@ def _is_replaced_path(path: str) -> bool:
 def _compile_swapped(path: str) -> CodeType:
     """Returns the module's code. What is kept has its own file name and line numbers."""
     tree = syntax.parse_file(path)
-    found = recognition.recognize(tree)
+    found = recognition.recognize(tree, path)
     if found is None:
         raise ImportError(f"{path} has changed, and is no longer a known copy of tf_util.py.")
     fetch = f"__import__({__name__!r}, fromlist=['fetch']).fetch"
     for index, node in enumerate(tree.body):
-        name = recognition.defined_name(node)
+        name = digests.defined_name(node)
         if name in found.replaced:
             tree.body[index] = _at(node, f"{name} = {fetch}({found.source.reading!r}, {name!r})")
     used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}

@@ -29,7 +29,7 @@ def select(name: str, search_path: Sequence[str]) -> str:
     if loader.is_replaced(file):
         return file
     try:
-        found = recognition.recognize(syntax.parse_file(file))
+        found = recognition.recognize(syntax.parse_file(file), file)
     except syntax.UnreadableError as error:
         raise LegacyError(f"Cannot replace {name}: {file}, line {error.line}: {error}.") from None
     if found is None:

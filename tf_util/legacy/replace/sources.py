@@ -11,9 +11,14 @@ from typing import NamedTuple
 
 
 class Source(NamedTuple):
-    """One family of copies. `reading` is the module that gives its names their meaning."""
+    """One family of copies.
+
+    `upstream` names its project in `digests.txt`, and `reading` is the module that gives its names
+    their meaning.
+    """
 
     title: str
+    upstream: str
     reading: str
     entries: str
 
@@ -64,10 +69,11 @@ _BASELINES = f"""
 """
 
 SOURCES = [
-    Source("Ray ES", "tf_util", _RAY),
-    Source("evolution-strategies-starter", "tf_util", _RAY + _SWITCH),
+    Source("Ray ES", "ray", "tf_util", _RAY),
+    Source("evolution-strategies-starter", "es-starter", "tf_util", _RAY + _SWITCH),
     Source(
         "Baselines 2017",
+        "baselines",
         "tf_util.baselines",
         f"""
         {_RAY} {_CONV} {_INPUTS} {_SWITCH}
@@ -80,9 +86,10 @@ SOURCES = [
         Module(name); module(name); get_parents(node); topsorted(outputs)
         """,
     ),
-    Source("Baselines 0.1.5", "tf_util.baselines", _BASELINES),
+    Source("Baselines 0.1.5", "baselines", "tf_util.baselines", _BASELINES),
     Source(
         "Baselines 2020",
+        "baselines",
         "tf_util.baselines",
         f"""
         {_BASELINES}
@@ -96,6 +103,7 @@ SOURCES = [
     ),
     Source(
         "Stable-Baselines",
+        "stable-baselines",
         "tf_util.baselines",
         f"""
         {_FUNCTIONS}
@@ -120,6 +128,7 @@ SOURCES = [
     ),
     Source(
         "MADDPG",
+        "maddpg",
         "tf_util.baselines",
         f"""
         {_REDUCTIONS} {_FUNCTIONS} {_INPUTS}
@@ -127,6 +136,7 @@ SOURCES = [
         """,
     ),
     Source(
+        "dqn-lambda",
         "dqn-lambda",
         "tf_util",
         """
@@ -138,6 +148,7 @@ SOURCES = [
     ),
     Source(
         "DeepMimic",
+        "deepmimic",
         "tf_util",
         """
         var_shape(x); numel(x); intprod(x); disable_gpu(); xavier_initializer
@@ -150,6 +161,7 @@ SOURCES = [
         """,
     ),
     Source(
+        "batch-ppo",
         "batch-ppo",
         "tf_util",
         """
@@ -167,6 +179,7 @@ SOURCES = [
     ),
     Source(
         "PyTorch MADDPG",
+        "pytorch-maddpg",
         "tf_util",
         """
         soft_update(target, source, tau); hard_update(target, source); average_gradients(model)
@@ -180,6 +193,7 @@ SOURCES = [
     ),
     Source(
         "Trax",
+        "trax",
         "tf_util",
         """
         TimeStep; TimeStep(); *Trajectory(time_steps=None); *TRAJECTORY_FILE_FORMAT
@@ -191,7 +205,20 @@ SOURCES = [
     ),
     Source(
         "option-keyboard",
+        "option-keyboard",
         "tf_util",
         "*SmartModuleExport(object_factory); *SmartModuleImport(module)",
     ),
 ]
+
+# The digests of early revisions that have today's signature, but not its meaning.
+OTHER_MEANINGS = {
+    # Baselines' `load_variables` and `save_variables`, while they left out untrainable variables.
+    *"12faee8c726b 7e8d8352af6b 7a1bb535cfbb bfc3bb53c948".split(),
+    "024f4a32421d",  # Its `launch_tensorboard_in_background`, before that started a process.
+    # dqn-lambda's `benchmark` for a recurrent policy; its `get_available_gpus` of device names.
+    *"14c554b2ddc3 95007a42f19f ce10071eb16d".split(),
+    # tensor2tensor's `TimeStep` and `Trajectory` without `info`.
+    *"140dd0f46f21 1774778b255f 50216f5b1afb 554c4447a639 70c179cd2942".split(),
+    *"72412a56da3f b32c01d3e999 e01926014926".split(),
+}
