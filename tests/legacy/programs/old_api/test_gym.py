@@ -1,18 +1,76 @@
+import pickle
+
 import gym
 import numpy as np
 import pytest
 
 
-def test_a_retired_id_runs_with_one_notice(capfd):
-    assert "Pendulum-v0" in [spec.id for spec in gym.envs.registry.all()]
+def test_an_older_id_runs_with_one_notice_of_what_differs(capfd):
+    assert "Acrobot-v0" in [spec.id for spec in gym.envs.registry.all()]
     for _ in range(2):
-        env = gym.make("Pendulum-v0")
-        env.seed(0)
+        env = gym.make("Acrobot-v0")
         env.reset()
-        observation, reward, done, _ = env.step([0.0])
-    assert (observation.shape, reward < 0, done) == ((3,), True, False)
-    assert env.spec.timestep_limit == 200
-    assert capfd.readouterr().err.count("Pendulum-v0 is retired; using Pendulum-v1") == 1
+        observation, reward, done, _ = env.step(0)
+    assert (observation.shape, reward, done) == ((6,), -1, False)
+    assert env.spec.timestep_limit == 500
+    notice = "Acrobot-v0 is retired; using Acrobot-v1 in its place. It showed 4 numbers"
+    assert capfd.readouterr().err.count(notice) == 1
+
+
+def test_a_removed_id_says_so():
+    with pytest.raises(gym.error.Error, match="Go9x9-v0: gym dropped it"):
+        gym.make("Go9x9-v0")
+
+
+def test_tags_can_be_set():
+    limit = "wrapper_config.TimeLimit.max_episode_steps"
+    spec = gym.make("Pendulum-v0").spec
+    assert spec.tags == {limit: 200}
+    spec.tags["vnc"] = True
+    spec.tags.update(atari=False)
+    assert spec.tags == {limit: 200, "vnc": True, "atari": False}
+    spec.tags = {limit: 5}
+    assert (spec.tags, spec.max_episode_steps) == ({limit: 5}, 5)
+
+
+def test_benchmarks():
+    pong = gym.benchmark_spec("Atari40M").tasks[3]
+    assert (pong.env_id, pong.max_timesteps) == ("PongNoFrameskip-v4", 4e7)
+
+
+def test_the_calls_of_gym_0_22():
+    for env_id in ("CartPole-v1", "Pendulum-v0", "Pendulum-v1", "FrozenLake-v1", "Taxi-v3"):
+        env = gym.make(env_id)
+        first, _ = env.reset(seed=3, return_info=True)
+        env.seed(3)
+        assert np.array_equal(env.reset(), first)
+    assert env.initial_state_distrib.sum() == pytest.approx(1)
+    assert gym.make("Blackjack-v0", sab=True).sab
+    env = pickle.loads(pickle.dumps(gym.make("Pendulum-v1")))
+    env.reset()
+    env.unwrapped.state = np.array([1.0, 7.9])
+    env.step([2.0])
+    assert env.state[0] == pytest.approx(1 + 8 * 0.05)  # v1 clips the speed first.
+
+
+@pytest.mark.parametrize("ranges", [[[-1, 1], [0, 2]], [[1, 5], [1, 3]], [[2, 3], [0, 0]]])
+def test_ranges_are_not_read_as_counts(ranges):
+    space = gym.spaces.MultiDiscrete(ranges)
+    space.seed(0)
+    samples = np.array([space.sample() for _ in range(100)])
+    assert np.transpose([samples.min(0), samples.max(0)]).tolist() == ranges
+    assert all(map(space.contains, samples))
+    assert not space.contains(space.low - 1) and not space.contains(space.high + 1)
+    assert space == gym.spaces.MultiDiscrete(ranges) != gym.spaces.MultiDiscrete(space.nvec)
+
+
+def test_pairs_that_could_be_ranges_or_counts(capfd):
+    with pytest.raises(ValueError, match=r"add dtype=np\.int64"):
+        gym.spaces.MultiDiscrete([[2, 3], [4, 5]])
+    assert gym.spaces.MultiDiscrete([[2, 3], [4, 5]], dtype=np.int64).shape == (2, 2)
+    assert gym.spaces.MultiDiscrete([[3, 2], [4, 5]]).shape == (2, 2)
+    assert gym.spaces.MultiDiscrete(np.array([[2, 3], [4, 5]])).shape == (2, 2)
+    assert "it is read as counts" in capfd.readouterr().err
 
 
 def test_a_seed_gives_the_episode_of_gym_0_15():

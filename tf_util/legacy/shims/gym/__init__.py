@@ -1,33 +1,23 @@
-"""gym as it was from 0.9 to 0.21, patched onto gym 0.22."""
+"""gym as it was from 0.9 to 0.21: gym 0.22, patched, with the tasks of gym 0.15.7."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from tf_util.legacy.imports.library import Environment, Library, deferred
+from tf_util.legacy.imports.library import Library, deferred
 from tf_util.legacy.imports.parts import Part
-from tf_util.legacy.shims.gym.retired import SUCCESSORS
+from tf_util.legacy.shims.gym import ids
 
 GYM = Part("gym", "gym 0.22", requirements={"gym": "gym<=0.22.0", "pygame": "pygame"})
 
+_RENDERING = "gym.envs.classic_control.rendering"
 _GYM_SITE = "The gym scoreboard has closed; remove the call"
 _REFUSED = {
-    "gym.benchmark_spec": "List the environment ids in the program",
     "gym.benchmarks": "List the environment ids in the program",
-    "gym.envs.algorithmic": "Use the gym-algorithmic package",
-    "gym.envs.atari": "Install ale-py, and make the game by its id with gym.make",
-    "gym.envs.classic_control.rendering": "Draw with pygame, or copy that file from gym 0.21",
-    "gym.envs.robotics": "Use the gymnasium-robotics package",
     "gym.scoreboard": _GYM_SITE,
     "gym.upload": _GYM_SITE,
     "gym.wrappers.ToDiscrete": "Write a gym.ActionWrapper",
 }
-
-
-def _environment(env_id: str) -> Environment | None:
-    if env_id in SUCCESSORS:
-        return Environment(note=f"It is retired, and runs as {SUCCESSORS[env_id]}.")
-    return None
 
 
 def _clear_notices(notices: Any) -> None:
@@ -38,10 +28,18 @@ def _clear_notices(notices: Any) -> None:
 LIBRARY = Library(
     "gym",
     patches={"gym": deferred(f"{__name__}.patches:patch"), "gym_notices.notices": _clear_notices},
-    parts=[GYM],
-    needs={"gym": GYM},
+    # Only so that `from ... import rendering` names the missing part; the real module wins.
+    modules={_RENDERING: lambda module: None},
+    parts=[GYM, ids.OLD_TASKS, ids.BOX2D],
+    needs={
+        "gym": GYM,
+        "Box2D": ids.BOX2D,
+        _RENDERING: ids.OLD_TASKS,
+        **{f"gym.envs.{family}": part for family, part in ids.FAMILY_PARTS.items()},
+    },
+    prefers={"gym": ids.OLD_TASKS},
     refused=_REFUSED,
-    environment=_environment,
+    environment=ids.describe,
     pickled={
         **{
             f"gym_api.{name}": f"{__name__}.{name}"

@@ -8,6 +8,7 @@ from typing import Any, Callable
 import gym
 
 from tf_util.legacy.imports import patching, pickles
+from tf_util.legacy.shims.gym import tasks
 
 # Up to 0.9.5, a subclass defined each of these with a leading underscore.
 _METHODS = "step reset render close seed observation reward action reverse_action".split()
@@ -48,6 +49,8 @@ def patch() -> None:
 def _init_subclass(cls: type, **kwargs: Any) -> None:
     super(gym.Env, cls).__init_subclass__(**kwargs)
     if _is_gyms(cls):
+        if tasks.is_old(cls):
+            tasks.accept_newer_calls(cls)
         _offer_underscored(cls)
         return
     for name in _METHODS:
@@ -69,7 +72,7 @@ def _offer_underscored(cls: Any) -> None:
     """Serves `super()._step(action)` and `render(close=True)` on gym's own classes."""
     if "render" in vars(cls):
         cls.render = _with_close(cls.render)
-    for name in ("step", "reset", "render"):
+    for name in ("step", "reset", "render", "seed", "close"):
         if name in vars(cls):
             patching.supply(cls, **{f"_{name}": vars(cls)[name]})
 

@@ -23,9 +23,8 @@ def patch(gym: Any) -> None:
     if release < _PATCHED_RELEASE:
         return
     _restore_logger(gym)
-    for part in ("seeding", "spaces", "environments", "registry", "wrappers"):
+    for part in ("seeding", "spaces", "environments", "tasks", "registry", "wrappers"):
         importlib.import_module(f"tf_util.legacy.shims.gym.{part}").patch()
-    patching.after_import("gym.envs.toy_text", _restore_toy_text)
 
 
 class _Logger(ModuleType):
@@ -41,7 +40,3 @@ def _restore_logger(gym: Any) -> None:
     # gym no longer touches the root logger, so there is nothing left to undo.
     configuration = patching.supply_module("gym.configuration", undo_logger_setup=lambda: None)
     patching.supply(gym, undo_logger_setup=configuration.undo_logger_setup)
-
-
-def _restore_toy_text(toy_text: Any) -> None:
-    importlib.import_module("tf_util.legacy.shims.gym.toy_text").patch(toy_text)

@@ -1,4 +1,4 @@
-"""The base class of gym's tabular tasks, which tutorials subclass and plan with."""
+"""The base class of the tabular tasks, which tutorials use, for when gym 0.15.7 is missing."""
 
 from __future__ import annotations
 
