@@ -19,12 +19,19 @@ FILES = {
         class Own: pass
     """,
 }
+# Only upstream bodies are replaced, so these stand in for them.
+AS_UPSTREAM = """
+import ast
+from tf_util.legacy.replace import digests
+for each in digests.statements(ast.parse(open("old_copy.py").read()))[:3]:
+    digests.upstream_digests()["dqn-lambda"][each.name].add(each.digest)
+"""
 
 
 def run_cases(folder, source):
     write(folder, FILES)
     shutil.copy(PROGRAMS / "pickle_cases.py", folder)
-    source = f"import pickle_cases, zipfile\n{source}"
+    source = f"{AS_UPSTREAM}import pickle_cases, zipfile\n{source}"
     lines = run_source(folder, source, "--replace", "old_copy").stdout.splitlines()
     assert len(lines) > 50 and [line for line in lines if not line.startswith("passed")] == []
 
