@@ -18,6 +18,8 @@ ROWS = (
     "tensorflow",
     "keras",
     "gym",
+    "pyglet",
+    "atari_py",
 )
 
 
