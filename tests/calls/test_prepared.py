@@ -1,9 +1,11 @@
 """A prepared call against `Session.run`, which is its specification."""
 
 import collections
+import copy
 import gc
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -113,15 +115,13 @@ def test_writing_into_a_result_changes_nothing(session, variable_kind, size):
             result[:] = 0
 
 
-def test_large_results_of_unknown_size_move_to_session_run(session, private_api):
-    size = tf.placeholder(tf.int32, [])
-    call = PreparedCall(tf.ones([size]), [size])
-    call(session, [1_000_000])
-    with spy_on_run(session) as run:
-        result = call(session, [1_000_000])
-    assert result.sum() == 1_000_000
-    # TensorFlow 1.15 copies the results itself, so there the callable stays.
-    assert run.call_count == 1 or tf.__version__.startswith("1.")
+def test_results_own_their_memory_exactly_when_those_of_session_run_do(session):
+    x = tf.placeholder(tf.float32, [None])
+    fetches, fed = [x * 2, tf.identity(x), tf.reshape(x, [-1, 1]), x], np.ones(64, np.float32)
+    call = PreparedCall(fetches, [x])
+    expected = [np.shares_memory(y, fed) for y in session.run(fetches, {x: fed})]
+    for _ in range(25):
+        assert [np.shares_memory(y, fed) for y in call(session, [fed])] == expected
 
 
 def test_denormals_are_flushed_as_by_session_run_and_only_in_the_call(session):
@@ -165,8 +165,38 @@ def test_a_session_with_its_own_run_is_respected(graph):
         assert call(sess) == 3
 
 
+def test_a_wrapper_that_forwards_every_attribute_still_sees_each_run(sess):
+    class Counting:
+        runs = 0
+
+        def run(self, *args, **kwargs):
+            self.runs += 1
+            return sess.run(*args, **kwargs)
+
+        def __getattr__(self, name):
+            return getattr(sess, name)
+
+    call, wrapper = PreparedCall(tf.constant(3)), Counting()
+    assert [call(each) for each in [sess, wrapper] * 2] == [3] * 4
+    assert wrapper.runs == 2
+
+
+def test_a_one_thread_session_loses_no_unlocked_update(sess):
+    counts = tf.get_variable("counts", initializer=np.zeros(50_000), use_resource=False)
+    call = PreparedCall(counts.assign_add(np.ones(50_000), read_value=False))
+    U.initialize()
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: call(sess), range(1000)))
+    assert set(sess.run(counts)) == {1000}
+
+
+def test_a_deep_copy_is_the_call_itself(sess):
+    call = PreparedCall(tf.constant(3))
+    assert call(sess) == copy.deepcopy([call])[0](sess) == 3
+
+
 def test_a_private_api_that_breaks_falls_back(sess, private_api):
-    with mock.patch.object(sess, "_make_callable_from_options", side_effect=TypeError):
+    with mock.patch("tf_util.calls.native._calling_thread_options", side_effect=AttributeError):
         assert PreparedCall(tf.constant(3))(sess) == 3
 
 

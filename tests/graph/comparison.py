@@ -5,10 +5,10 @@ import numpy as np
 from tf_util.core.backend import tf
 
 
-def outcome(run, *args):
+def outcome(run, *args, **kwargs):
     """Returns the result of a call, or its exception."""
     try:
-        return run(*args)
+        return run(*args, **kwargs)
     except Exception as error:
         return error
 
@@ -37,6 +37,8 @@ def odd_feeds():
         (tf.float32, [None, 4], [np.zeros(4), [[1, 2, 3, 4], [1]], "text", matrix.astype(">f4")]),
         (tf.float32, [], [1, True, 2.5, np.float64(3), None, 2**24 + 1, tf.constant(1.0), {}]),
         (tf.int32, [], [2**31 - 1, 2**31, 2**70, 1.9]),
+        (tf.int64, [None], [[2**60 + 1, 1.0], [np.nan], [2**63], [None], [1j], ["1"]]),
+        (tf.float32, [None], [[2**60 + 2**36 + 1], [None], [1j], [1e300]]),
         (tf.uint8, None, [-1, 256, [300], np.array([300])]),
         (tf.bool, [], [0, 1, 2]),
         (tf.string, None, ["é", b"\0a", ["a", "bc"], np.array(["a"]), 5]),

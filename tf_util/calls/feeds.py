@@ -7,6 +7,7 @@ from typing import Any, Sequence
 import numpy as np
 
 from tf_util.calls.fetches import UnsupportedError, graph_element
+from tf_util.calls.native import CASTS_AFTERWARDS
 from tf_util.core.backend import tf
 from tf_util.core.inspection import fit_array
 from tf_util.core.types import Graph
@@ -34,12 +35,13 @@ class Feeds:
 
     def convert(self, values: Sequence[Any]) -> tuple[list[np.ndarray], int]:
         """Returns arrays that are right for the tensors, and log2 of their total size."""
-        arrays = list(values)
+        arrays: list[np.ndarray] = []
         shapes = []
-        for index, dtype in enumerate(self._dtypes):
-            array = arrays[index]
+        for dtype in self._dtypes:
+            array = values[len(arrays)]
             if type(array) is not np.ndarray or array.dtype is not dtype:
-                array = arrays[index] = self._to_array(index, array)
+                array = self._to_array(len(arrays), array)
+            arrays.append(array)
             shapes.append(array.shape)
         scale = self._scale_of_checked.get(tuple(shapes))
         return self._check(arrays) if scale is None else (arrays, scale)
@@ -52,7 +54,10 @@ class Feeds:
         if is_handle or isinstance(value, tf.Tensor):
             raise UnsupportedError
         try:
-            array = np.asarray(value, dtype)
+            if CASTS_AFTERWARDS and dtype.kind in "iufc":
+                array = np.asarray(value).astype(dtype, copy=False)
+            else:
+                array = np.asarray(value, dtype)
         except OverflowError as error:
             raise UnsupportedError from error
         except (TypeError, ValueError) as error:

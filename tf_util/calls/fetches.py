@@ -1,4 +1,7 @@
-"""Takes a structure of fetches apart, and puts results back together as `Session.run` does."""
+"""Takes a structure of fetches apart, and puts results back together as `Session.run` does.
+
+`tf.nest` will not do here: it sorts the keys of a dict, which `Session.run` does not ask of them.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,12 @@ from typing import Any, Callable, Sequence
 from tf_util.core.backend import tf, tf2
 from tf_util.core.inspection import ops_needed_by
 from tf_util.core.types import Graph, Operation, Tensor
+from tf_util.core.variables import is_model, unwrap, variable_list
 
 Packer = Callable[[Sequence[Any]], Any]
 
 ELEMENT_TYPES = (tf.Tensor, tf.Operation, tf2.Variable, str)
+MAPPING_TYPES = (dict, collections.OrderedDict)
 _HANDLE_OPS = ("GetSessionHandle", "GetSessionHandleV2")
 
 
@@ -24,9 +29,10 @@ class Fetches:
     """The distinct tensors and ops in a structure of fetches.
 
     Attributes:
-        tensors: What to fetch. Tensors that are fed are left out, as a callable refuses them.
+        tensors: What to fetch. Tensors that are fed are left out, as in `Session.run`.
         targets: Ops to run.
-        pack: Maps `[*fetched values, *fed arrays, None]` to the structure.
+        pack: Maps `[*fetched values, *fed arrays, None]` to the structure. It is None if the
+            structure is just the list of `tensors`.
     """
 
     def __init__(self, graph: Graph, structure: Any, feeds: Sequence[Tensor]) -> None:
@@ -35,7 +41,9 @@ class Fetches:
         self._positions: dict[str, int] = {}
         self.tensors: list[Tensor] = []
         self.targets: list[Operation] = []
-        self.pack = self._packer(structure)
+        pack = self._packer(structure)
+        is_flat = type(structure) is list and all(isinstance(x, ELEMENT_TYPES) for x in structure)
+        self.pack = None if is_flat and len(structure) == len(self.tensors) else pack
 
     def needed_ops(self) -> list[Operation]:
         """Returns every op that running these fetches executes."""
@@ -43,15 +51,13 @@ class Fetches:
 
     def _packer(self, fetch: Any) -> Packer:
         kind = type(fetch)
-        if kind in (dict, collections.OrderedDict):
+        if kind in MAPPING_TYPES:
             keys, pack_values = list(fetch), self._packer(list(fetch.values()))
             return lambda values: kind(zip(keys, pack_values(values)))
         if kind is list:
             parts = [self._packer(item) for item in fetch]
-            if len(parts) == 1:  # The commonest case, and a comprehension is a further call.
-                return lambda values: [parts[0](values)]
             return lambda values: [part(values) for part in parts]
-        if kind is tuple or (isinstance(fetch, tuple) and hasattr(fetch, "_fields")):
+        if kind is tuple or _is_named_tuple(fetch):
             pack_items = self._packer(list(fetch))
             if kind is tuple:
                 return lambda values: tuple(pack_items(values))
@@ -63,14 +69,12 @@ class Fetches:
         op = element if is_op else element.op
         if not self._graph.is_fetchable(op) or op.type in _HANDLE_OPS:
             raise UnsupportedError
-        if is_op:
-            self.targets.append(op)
-            return -1
         if element.name in self._fed:
             return self._fed[element.name]
+        # A repeated target would make TensorFlow build another executor than `Session.run`'s.
         if element.name not in self._positions:
-            self._positions[element.name] = len(self.tensors)
-            self.tensors.append(element)
+            self._positions[element.name] = -1 if is_op else len(self.tensors)
+            (self.targets if is_op else self.tensors).append(element)
         return self._positions[element.name]
 
 
@@ -80,10 +84,39 @@ def graph_element(graph: Graph, thing: Any) -> Any:
         raise UnsupportedError
     try:
         element = graph.as_graph_element(thing)
-    except (TypeError, ValueError, KeyError, AttributeError) as error:
+    except (TypeError, ValueError, KeyError, AttributeError, NotImplementedError) as error:
         raise UnsupportedError from error
     if isinstance(element, tf.Tensor):
         dtype = element.dtype.base_dtype
         if dtype.is_quantized or not dtype.is_numpy_compatible:
             raise UnsupportedError
     return element
+
+
+def map_fetches(convert: Callable[[Any], Any], fetch: Any) -> Any:
+    """Copies plain lists, tuples and dicts, with `convert(leaf)` in place of everything else."""
+    kind = type(fetch)
+    if kind in MAPPING_TYPES:
+        return kind((key, map_fetches(convert, value)) for key, value in fetch.items())
+    if kind in (list, tuple):
+        return kind(map_fetches(convert, item) for item in fetch)
+    if _is_named_tuple(fetch):
+        return kind(*[map_fetches(convert, item) for item in fetch])
+    return convert(fetch)
+
+
+def unwrap_fetches(fetches: Any) -> Any:
+    """Replaces each weight of Keras 3 by its variable, and each model by a list of variables."""
+
+    def unwrap_leaf(leaf: Any) -> Any:
+        if is_model(leaf) and not isinstance(leaf, (list, tuple, dict)):
+            return variable_list(leaf, "outputs", allow_empty=True)
+        if isinstance(leaf, list):  # The `Session.run` of any kind of list is a plain one.
+            return map_fetches(unwrap_leaf, list(leaf))
+        return unwrap(leaf)
+
+    return map_fetches(unwrap_leaf, fetches)
+
+
+def _is_named_tuple(fetch: Any) -> bool:
+    return isinstance(fetch, tuple) and hasattr(fetch, "_fields")

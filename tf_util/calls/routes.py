@@ -1,97 +1,136 @@
-"""Chooses how a prepared call runs: on the calling thread, in the pool, or by `Session.run`."""
+"""Chooses where a prepared call runs its ops: on the calling thread, or in the thread pool.
+
+Both routes use the executor of `Session.run`, so a change of route restarts and repeats nothing.
+"""
 
 from __future__ import annotations
 
+import ctypes
+import platform
 import statistics
+import sys
 import time
-from typing import Any, Callable, Optional
+from typing import Any, Callable, ContextManager, Dict, Sequence
 
-from tf_util.calls.denormals import flushing_denormals
-from tf_util.calls.feeds import Feeds
-from tf_util.calls.fetches import Fetches
-from tf_util.calls.native import NativeSession
+import numpy as np
 
-Route = Optional[Callable[..., Any]]  # None stands for `Session.run`.
-
-# A callable's results must be copied. Past this size that costs more than the callable saves.
-MOST_COPIED_BYTES = 1 << 20
+from tf_util.calls.allow_list import ALLOWED_OPS, MOVING_OPS
+from tf_util.calls.native import NativeCall, Route
+from tf_util.core.types import Session
 
 _TRIAL_CALLS = 9
 _HEAVY_SECONDS = 0.01
-_PYTHON_OPS = {"PyFunc", "PyFuncStateless", "EagerPyFunc"}
-_MOVING_OPS = {
-    *("VariableV2", "VarHandleOp", "ReadVariableOp", "Assign", "AssignVariableOp"),
-    *("Const", "Identity", "NoOp", "Reshape", "ConcatV2", "SplitV"),
+
+_FloatEnvironment = ctypes.c_uint32 * 16  # Larger than C's fenv_t on each platform below.
+# Which 32-bit word of fenv_t holds the control register, and its flush-to-zero bits.
+_FLUSH_BITS = {
+    ("linux", "x86_64"): (7, 0x8040),
+    ("linux", "aarch64"): (0, 1 << 24),
+    ("darwin", "x86_64"): (1, 0x8040),
+    ("darwin", "arm64"): (2, 1 << 24),
 }
 
 
-class Routes(dict):
+class Routes(Dict[int, Route]):
     """Maps the scale of the fed data to the quickest route for one call in one session.
 
     The calling thread saves a hand-over to the pool, but runs no two ops at once. That is always
     right in a one-thread session. Otherwise the first calls of each scale are timed on both
     routes, so a function that is light on one row and heavy on a batch gets the best of each.
+
+    Args:
+        native: The call.
+        op_types: Returns the types of all ops that it can reach. Asked once at most.
     """
 
-    def __init__(self, native: NativeSession, feeds: Feeds, fetches: Fetches) -> None:
+    def __init__(self, native: NativeCall, op_types: Callable[[], set[str]]) -> None:
         super().__init__()
         self._native = native
-        self._feeds = feeds
-        self._fetches = fetches
-        self._callables: dict[bool, Route] = {}
-        op_types = {op.type for op in fetches.needed_ops()}
-        # A timeout cannot stop the calling thread, and a py_func there would swallow Ctrl-C.
-        self._needs_pool = native.has_timeout or bool(op_types & _PYTHON_OPS)
-        self._does_arithmetic = bool(op_types - _MOVING_OPS)
-        known_bytes = sum((t.shape.num_elements() or 0) * t.dtype.size for t in fetches.tensors)
-        has_work = bool(fetches.tensors or fetches.targets)
-        self._is_worthwhile = has_work and known_bytes <= MOST_COPIED_BYTES
+        self._op_types = op_types
+        self._pooled = native.route(on_calling_thread=False)
+        self._inline: Route | None = None
 
     def __missing__(self, scale: int) -> Route:
-        if not self._is_worthwhile:
-            route = None
-        elif self._needs_pool or self._native.has_one_thread:
-            route = self._callable(on_calling_thread=not self._needs_pool)
-        else:
-            route = self._trial(scale)
-        self[scale] = route
+        has_one_thread = self._native.one_thread_lock is not None
+        route = self[scale] = self._inline_if_allowed() if has_one_thread else self._trial(scale)
         return route
 
-    def _callable(self, on_calling_thread: bool) -> Route:
-        if on_calling_thread not in self._callables:
-            call = self._native.make_callable(
-                self._feeds.tensors, self._fetches.tensors, self._fetches.targets, on_calling_thread
-            )
-            if call is not None and on_calling_thread and self._does_arithmetic:
-                call = flushing_denormals(call)
-            self._callables[on_calling_thread] = call
-        return self._callables[on_calling_thread]
+    def _inline_if_allowed(self) -> Route:
+        if self._inline is None:
+            self._inline = self._calling_thread_route() or self._pooled
+        return self._inline
+
+    def _calling_thread_route(self) -> Route | None:
+        if self._native.has_timeout:  # A timeout cannot stop the calling thread.
+            return None
+        op_types = self._op_types()
+        if not op_types <= ALLOWED_OPS:
+            return None
+        route = self._native.route(on_calling_thread=True)
+        flushed = route if op_types <= MOVING_OPS else _flushing_denormals(route)
+        lock = self._native.one_thread_lock
+        return flushed if flushed is None or lock is None else _one_at_a_time(flushed, lock)
 
     def _trial(self, scale: int) -> Route:
         """Times the pool, then the calling thread if the call is light, and keeps the quicker."""
-        pooled = self._callable(on_calling_thread=False)
-        if pooled is None:
-            return None
+        pooled = self._pooled
 
         def after_pool(pool_seconds: float) -> Route:
-            is_light = pool_seconds < _HEAVY_SECONDS
-            inline = self._callable(on_calling_thread=True) if is_light else None
-            if inline is None:
+            inline = self._inline_if_allowed() if pool_seconds < _HEAVY_SECONDS else pooled
+            if inline is pooled:
                 return pooled
             return self._timed(scale, inline, lambda s: inline if s < pool_seconds else pooled)
 
         return self._timed(scale, pooled, after_pool)
 
-    def _timed(self, scale: int, call: Callable[..., Any], then: Callable[[float], Route]) -> Route:
-        """Returns `call`, which after a few runs gives way to `then(median seconds)`."""
+    def _timed(self, scale: int, route: Route, then: Callable[[float], Route]) -> Route:
+        """Returns `route`, which after a few runs gives way to `then(median seconds)`."""
         seconds: list[float] = []
 
-        def timed(*arrays: Any) -> Any:
+        def timed(sess: Session, arrays: Sequence[np.ndarray]) -> list[Any] | None:
             start = time.perf_counter()
-            results = call(*arrays)
+            results = route(sess, arrays)
             seconds.append(time.perf_counter() - start)
-            if len(seconds) >= _TRIAL_CALLS and self[scale] is timed:
+            if len(seconds) >= _TRIAL_CALLS and self.get(scale) is timed:
                 self[scale] = then(statistics.median(seconds))
             return results
 
         return timed
+
+
+def _one_at_a_time(route: Route, lock: ContextManager[Any]) -> Route:
+    """Makes callers take turns. With one inter-op thread, unlocked updates are never lost."""
+
+    def locked(sess: Session, arrays: Sequence[np.ndarray]) -> list[Any] | None:
+        with lock:
+            return route(sess, arrays)
+
+    return locked
+
+
+def _flushing_denormals(route: Route) -> Route | None:
+    """Treats denormal floats as zero while `route` runs; None on a platform where we cannot.
+
+    TensorFlow's own threads do so. Without it, results near zero differ from `Session.run`, and
+    a step slows down badly once an optimizer's moments have decayed that far.
+    """
+    try:
+        word, bits = _FLUSH_BITS[sys.platform, platform.machine()]
+        libc = ctypes.PyDLL(None)
+        get_environment, set_environment = libc.fegetenv, libc.fesetenv
+    except (KeyError, OSError, AttributeError):
+        return None
+    flushing = _FloatEnvironment()
+    get_environment(flushing)
+    flushing[word] |= bits
+
+    def flushed(sess: Session, arrays: Sequence[np.ndarray]) -> list[Any] | None:
+        saved = _FloatEnvironment()
+        get_environment(saved)
+        try:
+            set_environment(flushing)
+            return route(sess, arrays)
+        finally:
+            set_environment(saved)
+
+    return flushed

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
 import functools
 from typing import Any, Hashable
 
-from tf_util.calls.fetches import ELEMENT_TYPES, UnsupportedError
+from tf_util.calls.fetches import ELEMENT_TYPES, MAPPING_TYPES, UnsupportedError, map_fetches
 from tf_util.calls.prepared import PreparedCall
 from tf_util.core.backend import tf
 from tf_util.core.caches import cached_on
 from tf_util.core.types import Session
 
-# Preparing optimizes the graph once more, which only a call that recurs pays back.
+# Preparing looks at every op that the call needs, which only a call that recurs pays back.
 RUNS_BEFORE_PREPARING = 16
 # Nothing is evicted: a program that cycled through more calls would prepare them for ever.
 MOST_PREPARED = 256
@@ -21,7 +20,6 @@ MOST_COUNTED = 4096
 
 _RUN_OWNER = next(kind for kind in tf.Session.__mro__ if "run" in vars(kind))
 _plain_run = _RUN_OWNER.run
-_MAPPINGS = (dict, collections.OrderedDict)
 
 
 def install() -> None:
@@ -38,10 +36,10 @@ def _cached_run(
     run_metadata: Any = None,
 ) -> Any:
     feeds = {} if feed_dict is None else feed_dict
-    if options is None and run_metadata is None and type(feeds) in _MAPPINGS:
+    if options is None and run_metadata is None and type(feeds) in MAPPING_TYPES:
         call = cached_on(self, "run_cache", _RunCache).find(fetches, feeds)
         if call is not None:
-            return call(self, list(feeds.values()))
+            return call.run(self, list(feeds.values()))
     return _plain_run(self, fetches, feed_dict, options, run_metadata)
 
 
@@ -62,8 +60,10 @@ class _RunCache:
             self.counts[key] = runs + 1
             if runs >= RUNS_BEFORE_PREPARING:
                 with contextlib.suppress(UnsupportedError):
-                    # The call holds the tensors, so the ids in its key stay theirs.
-                    call = self.prepared[key] = _RunCall(_snapshot(fetches), _snapshot(list(feeds)))
+                    # The program may go on to change its containers, so they are copied. The
+                    # call holds the tensors, so the ids in its key stay theirs.
+                    copies = map_fetches(_checked_element, (fetches, list(feeds)))
+                    call = self.prepared[key] = _RunCall(*copies)
         return call
 
 
@@ -76,20 +76,13 @@ def _identify(fetch: Any) -> Hashable:
     kind = type(fetch)
     if kind is list or isinstance(fetch, tuple):
         return (kind, *map(_identify, fetch))
-    if kind in _MAPPINGS:
-        return (kind, tuple(fetch), *map(_identify, fetch.values()))
+    if kind in MAPPING_TYPES:
+        # 1, 1.0 and True are equal keys, but come back as they were given.
+        return (kind, tuple(fetch), *map(type, fetch), *map(_identify, fetch.values()))
     return fetch if kind is str else id(fetch)
 
 
-def _snapshot(fetch: Any) -> Any:
-    """Copies the containers, which the program may go on to change."""
-    kind = type(fetch)
-    if kind in _MAPPINGS:
-        return kind((key, _snapshot(value)) for key, value in fetch.items())
-    if kind in (list, tuple):
-        return kind(map(_snapshot, fetch))
-    if isinstance(fetch, tuple) and hasattr(fetch, "_fields"):
-        return kind(*map(_snapshot, fetch))
+def _checked_element(fetch: object) -> object:
     if not isinstance(fetch, ELEMENT_TYPES):  # Another container's id says nothing of its content.
         raise UnsupportedError
     return fetch
