@@ -18,8 +18,8 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
 """
 
 
-@pytest.mark.parametrize("threads, size, warns", [(1, 256, False), (2, 2, True)])
-def test_workers_forked_after_a_session_exists(threads, size, warns):
-    result = run_python(PROGRAM.format(threads=threads, size=size))
+@pytest.mark.parametrize("threads", [1, 2])
+def test_workers_forked_after_a_session_exists(threads):
+    result = run_python(PROGRAM.format(threads=threads, size=256))
     assert result.stdout == "[True, True]\n"
-    assert ("a large op can hang" in result.stderr) == warns
+    assert "can hang" not in result.stderr

@@ -1,4 +1,6 @@
 import collections
+import copy
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -54,7 +56,7 @@ def test_a_missing_input_is_an_error_only_if_it_is_needed(xy):
 def test_inputs_that_share_a_name_go_by_position(xy):
     other = tf.placeholder(tf.int32, [], name="x")
     f = U.function([xy[0], other], xy[0] - other)
-    assert f(3, 1) == 2
+    assert f(3, 1) == f(3, x=1) == 2
     with pytest.raises(TypeError, match="Several inputs"):
         f(x=1)
 
@@ -180,6 +182,62 @@ def test_eight_threads_get_their_own_answers(graph, num_cpu, full):
         assert list(pool.map(count_wrong, range(8))) == [0] * 8
 
 
+@pytest.mark.parametrize("wrap", [lambda y: y, lambda y: [y], lambda y: {"y": y}])
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
+def test_a_function_can_be_copied(xy, wrap, duplicate):
+    f = U.function(xy[:1], wrap(2 * xy[0]))
+    f(1)
+    assert duplicate(f)(2) == wrap(4)
+
+
+def test_the_error_for_a_missing_input_can_leave_a_worker(xy):
+    with pytest.raises(TypeError) as raised:
+        U.function(xy, xy[0] + xy[1])(1)
+    assert "Missing input 'y'" in str(pickle.loads(pickle.dumps(raised.value)))
+
+
+def test_anything_with_a_run_method_serves_as_a_session(xy, sess):
+    class Minimal:
+        def run(self, fetches, feed_dict):
+            return sess.run(fetches, feed_dict)
+
+    assert U.function(xy, xy[0] - xy[1])(5, 3, sess=Minimal()) == 2
+
+
+def test_nested_outputs_need_no_sortable_keys(xy):
+    assert U.function(xy, [{"a": xy[0], 3: xy[1]}])(1, 2) == [{"a": 1, 3: 2}]
+
+
+def test_keras_weights_and_models_stand_for_their_variables(sess):
+    layer = tf.keras.layers.Dense(1, kernel_initializer="ones")
+    layer(tf.zeros([1, 1]))
+    critic = U.module("critic")(lambda x: U.dense(x, 1, "out", tf.ones_initializer()))
+    critic(tf.zeros([1, 1]))
+    U.initialize()
+    kernel, bias = layer.weights
+    for model in [layer, critic]:
+        assert U.function([], model)() == U.eval(model) == [[[1]], [0]]
+        assert U.function([model], model)([[[2]], [3]]) == [[[2]], [3]]
+        assert U.function([], [model], givens={model: [[[4]], [5]]})() == [[[[4]], [5]]]
+        with pytest.raises(ValueError, match="2 variables, but got 1"):
+            U.function([model], model)([[[2]]])
+    assert U.function([], {"w": (kernel,)}, updates=bias)() == {"w": ([[1]],)}
+    assert U.function([bias], layer.weights, updates=[kernel])([7]) == [[[1]], [7]]
+
+
+def test_a_fed_resource_variable_that_other_ops_read_is_reported(sess):
+    v = tf.get_variable("v", initializer=1.0, use_resource=True)
+    U.initialize()
+    with pytest.warns(UserWarning, match="v is a resource variable"):
+        assert U.function([v], 2 * v)(5) == 2  # As `Session.run` has it.
+
+
+def test_a_finalized_graph_needs_no_further_op(xy, graph):
+    f = U.function(xy, xy[0] - xy[1], givens={xy[1]: 1})
+    graph.finalize()
+    assert [f(3), f(3, 2), U.eval(xy[0], {xy[0]: 4})] == [2, 1, 4]
+
+
 def test_mem_friendly_function_averages_sums_over_rows(sess):
     scale, rows = tf.placeholder(tf.int32, []), tf.placeholder(tf.int32, [None, 2])
     total = scale * tf.reduce_sum(rows, axis=0)
@@ -191,3 +249,13 @@ def test_mem_friendly_function_averages_sums_over_rows(sess):
         means(1, data[:0])
     with pytest.raises(ValueError, match="batch_size"):
         U.mem_friendly_function([], [rows], total, 0)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"), [(np.uint8, 200), (np.int32, 2**30), (np.float16, 60_000), (bool, True)]
+)
+def test_the_sum_over_chunks_does_not_overflow(sess, dtype, value):
+    rows = tf.placeholder(dtype, [1])
+    mean = U.mem_friendly_function([], [rows], rows[0], 1)(np.full(5, value, dtype))
+    assert mean == value
+    assert type(mean) is (np.float16 if dtype is np.float16 else np.float64)

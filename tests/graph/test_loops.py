@@ -56,3 +56,19 @@ def test_an_optimizer_made_inside_is_refused(sess):
 def test_a_wrong_result_is_refused(sess):
     with pytest.raises(ValueError, match="list of outputs, op"):
         U.repeat_updates([tf.placeholder(tf.float32, [])], lambda x: x)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "batch", "message"),
+    [
+        (tf.int32, [], [1, 2**40], "out of range|not compatible"),
+        (tf.float32, [3], [1, 2, 3], "does not fit"),
+        (tf.float32, [], [[1, 2, 3]], "does not fit"),
+    ],
+)
+def test_a_batch_is_never_wrapped_or_regrouped(sess, variable_kind, dtype, shape, batch, message):
+    total = tf.get_variable("total", shape, dtype, tf.zeros_initializer())
+    run = U.repeat_updates([tf.placeholder(dtype, shape)], lambda x: ([], total.assign_add(x)))
+    U.initialize()
+    with pytest.raises((TypeError, ValueError), match=message):
+        run(batch)

@@ -1,10 +1,12 @@
 import multiprocessing
+import pickle
 import random
 
 import numpy as np
 import pytest
 
 import tf_util as U
+import tf_util.baselines as B
 from tests.support import run_python
 from tf_util.core.backend import tf
 
@@ -41,6 +43,18 @@ def test_a_given_config_and_graph_are_used(graph):
     assert U.make_session(config)._config == U.make_session(config=config)._config == config
     assert U.make_session(4, graph=other).graph is other
     assert (other.seed, graph.seed) == (4, None)
+
+
+def test_stable_baselines_may_pass_none_for_make_default(graph):
+    other = tf.Graph()
+    assert B.make_session(None, None, other).graph is other
+
+
+def test_the_helpers_of_both_modules_can_be_pickled():
+    for module in U, B:
+        for name in ["function", "make_session", "initialize", "load_state", "load_variables"]:
+            helper = getattr(module, name)
+            assert pickle.loads(pickle.dumps(helper)) is helper
 
 
 def test_make_default_installs_the_session(graph):

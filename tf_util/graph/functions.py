@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import operator
+import warnings
 from typing import Any, Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
+from tf_util.calls.fetches import Fetches, UnsupportedError, map_fetches, unwrap_fetches
 from tf_util.calls.prepared import PreparedCall
 from tf_util.core.backend import tf, tf2
 from tf_util.core.inspection import name_of
-from tf_util.core.types import Graph, Session
+from tf_util.core.types import Graph, Operation, Session, Tensor
+from tf_util.core.variables import is_model, unwrap, variable_list
 from tf_util.errors import ArgumentError, CallError
 from tf_util.graph.sessions import require_session
 
+_RUN_KEYWORDS = ("options", "run_metadata")
+_FEED_KEY_TYPES = (tf.Tensor, tf2.Variable, tf.SparseTensor, tuple)
+_CALLER = "A tf_util function"
+
 
 def function(
-    inputs: Iterable[Any],
+    inputs: Iterable[Tensor],
     outputs: Any,
-    updates: Any = None,
-    givens: Mapping[Any, Any] | None = None,
+    updates: Operation | Iterable[Operation] | None = None,
+    givens: Mapping[Tensor, Any] | None = None,
     *,
     check_nan: bool = False,
 ) -> _Function:
@@ -28,6 +37,7 @@ def function(
     Call it with the inputs by position or by name; it also takes `sess`, `options` and
     `run_metadata`. Values are converted as by `Session.run`, and axes of size 1 are added or
     dropped to fit. The call is prepared once per session, and is safe from several threads.
+    A Keras weight stands for its variable, and a layer or `Module` for the list of its variables.
 
     Args:
         inputs: Placeholders, or objects with `make_feed_dict`.
@@ -47,111 +57,14 @@ def function(
     return kind(inputs, outputs, updates, givens, check_nan)
 
 
-class _Function:
-    """What `function` returns for a list of outputs: a call gives the list of their values."""
-
-    def __init__(
-        self,
-        inputs: Iterable[Any],
-        outputs: Any,
-        updates: Any = None,
-        givens: Mapping[Any, Any] | None = None,
-        check_nan: bool = False,
-    ) -> None:
-        if isinstance(inputs, (tf.Tensor, tf2.Variable)):
-            raise CallError(f"`inputs` must be a list. Write [{name_of(inputs)}].")
-        self.inputs = list(inputs)
-        self.givens = {} if givens is None else givens
-        self.check_nan = check_nan
-        self.find_session = require_session
-        self._inputs = Inputs(self.inputs)
-        self._outputs = list(outputs)
-        updates = _as_ops(updates)
-        with _graph_of([self._outputs, updates, self.inputs]).as_default():
-            self.update_group = tf.group(*updates)
-        self.outputs_update = [*self._outputs, self.update_group]
-        self._fetches = self.outputs_update if updates else self._outputs
-        self._calls: dict[tuple[Any, ...], PreparedCall] = {}
-        self._lacks_outputs = any(output is None for output in self._outputs)
-        # Most calls pass each input by position and need no binding.
-        is_direct = self._inputs.are_tensors and not self._lacks_outputs
-        self._direct_count = len(self.inputs) if is_direct else None
-        self._direct = PreparedCall(self._fetches, self.inputs, adjust=True)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """Runs the graph in `sess=`, or else in the default session."""
-        sess = kwargs.pop("sess") if "sess" in kwargs and "sess" not in self._inputs.names else None
-        sess = self.find_session(sess, "A tf_util function")
-        if len(args) == self._direct_count and not kwargs and not self.givens:
-            results = self._direct(sess, args)
-        else:
-            results = self._bind_and_run(sess, args, kwargs)
-        del results[len(self._outputs) :]
-        if self.check_nan:
-            self._refuse_nan(results)
-        return self._present(results)
-
-    def _present(self, results: list[Any]) -> Any:
-        return results
-
-    def _bind_and_run(self, sess: Session, args: Sequence[Any], kwargs: Any) -> list[Any]:
-        if self._lacks_outputs:
-            raise CallError("`outputs` holds None. To run only updates, pass `outputs=[]`.")
-        feed_dict, run_keywords = self._inputs.bind(args, kwargs, self.givens)
-        keys = tuple(feed_dict)
-        call = self._calls.get(keys)
-        if call is None:
-            call = self._calls[keys] = PreparedCall(self._fetches, keys, adjust=True)
-        try:
-            return call(sess, list(feed_dict.values()), run_keywords)
-        except tf.errors.InvalidArgumentError as error:
-            # Leaving out an input is fine unless the graph needs it, which only the run can tell.
-            missing = self._inputs.missing_in(error.message)
-            if not missing:
-                raise
-            message = f"Missing input {missing[0]!r}. Pass it, or give it a default in `givens`."
-            raise _MissingInputError(None, None, message) from None
-
-    def _refuse_nan(self, results: list[Any]) -> None:
-        for index, result in enumerate(results):
-            # Only NaN differs from itself, whatever the dtype.
-            if any(np.any(leaf != leaf) for leaf in tf.nest.flatten(result)):
-                name = name_of(self._outputs[index])
-                raise RuntimeError(f"Nan detected in output {index} ({name}).")
-
-
-class _ItemFunction(_Function):
-    def __init__(self, inputs: Iterable[Any], output: Any, *rest: Any) -> None:
-        super().__init__(inputs, [output], *rest)
-
-    def _present(self, results: list[Any]) -> Any:
-        return results[0]
-
-
-class _DictFunction(_Function):
-    def __init__(self, inputs: Iterable[Any], outputs: dict[Any, Any], *rest: Any) -> None:
-        super().__init__(inputs, outputs.values(), *rest)
-        self._template = copy.copy(outputs)
-
-    def _present(self, results: list[Any]) -> Any:
-        mapping = copy.copy(self._template)
-        for key, result in zip(self._template, results):
-            mapping[key] = result
-        return mapping
-
-
-class _MissingInputError(tf.errors.InvalidArgumentError, CallError):
-    """Some copies asserted and others left it to TensorFlow, so both `except`s catch this."""
-
-
 def mem_friendly_function(
-    nondata_inputs: Sequence[Any], data_inputs: Sequence[Any], outputs: Any, batch_size: int
+    nondata_inputs: Sequence[Tensor], data_inputs: Sequence[Tensor], outputs: Any, batch_size: int
 ) -> Callable[..., Any]:
     """Returns a function that averages `outputs` over rows, running `batch_size` rows at a time.
 
     Each output must be a sum over rows: result = (sum of the outputs of all chunks) / rows.
-    The function takes the values of `nondata_inputs`, then those of `data_inputs`, which have
-    shape `[rows, ...]`, and `sess=`.
+    The chunks are added in double precision. The function takes the values of `nondata_inputs`,
+    then those of `data_inputs`, which have shape `[rows, ...]`, and `sess=`.
     """
     if batch_size < 1:
         raise ArgumentError(f"`batch_size` must be at least 1, not {batch_size}.")
@@ -168,89 +81,228 @@ def mem_friendly_function(
         totals: list[Any] = []
         for start in range(0, lengths[0], batch_size):
             sums = run_chunk(*fixed, *[a[start : start + batch_size] for a in data], sess=sess)
-            totals = [total + part for total, part in zip(totals, sums)] if start else sums
-        means = [total / lengths[0] for total in totals]
+            wide = [np.asarray(x, complex if np.iscomplexobj(x) else float) for x in sums]
+            totals = [total + part for total, part in zip(totals, wide)] if start else wide
+        # The dtype is that of a division in NumPy: floats keep theirs, and integers give float64.
+        dtypes = [(np.atleast_1d(part) / 1).dtype for part in sums]
+        means = [(total / lengths[0]).astype(dtype) for total, dtype in zip(totals, dtypes)]
         return means if is_list else means[0]
 
     return run_in_chunks
 
 
-def _as_ops(updates: Any) -> list[Any]:
-    if updates is None:
-        return []
-    is_single = isinstance(updates, (tf.Operation, tf.Tensor, tf2.Variable))
-    return [updates] if is_single else list(updates)
+class _Function:
+    """What `function` returns for a list of outputs: a call gives the list of their values.
+
+    As with a Python function, a deep copy is the object itself.
+    """
+
+    _present: Callable[[list[Any]], Any] = list
+
+    def __init__(
+        self,
+        inputs: Iterable[Tensor],
+        outputs: Iterable[Any],
+        updates: Operation | Iterable[Operation] | None = None,
+        givens: Mapping[Tensor, Any] | None = None,
+        check_nan: bool = False,
+    ) -> None:
+        if isinstance(unwrap(inputs), (tf.Tensor, tf2.Variable)):
+            raise CallError(f"`inputs` must be a list. Write [{name_of(inputs)}].")
+        self.inputs = list(inputs)
+        self.givens = {} if givens is None else givens
+        self.check_nan = check_nan
+        self.default_session: Callable[[], Session | None] = tf.get_default_session
+        self._inputs = _Inputs(self.inputs)
+        self._outputs: list[Any] = unwrap_fetches(list(outputs))
+        ops = _update_list(updates)
+        with _graph_of([self._outputs, ops, self._inputs.items]).as_default():
+            self.update_group = tf.group(*ops)
+        self.outputs_update = [*self._outputs, self.update_group]
+        self._has_updates = bool(ops)
+        self._fetches = self.outputs_update if ops else self._outputs
+        self._calls: dict[tuple[Any, ...], PreparedCall] = {}
+        self._lacks_outputs = any(output is None for output in self._outputs)
+        # Most calls pass each input by position and need no binding.
+        is_direct = self._inputs.are_tensors and not self._lacks_outputs
+        self._direct_count = len(self.inputs) if is_direct else None
+        self._direct = PreparedCall(self._fetches, self.inputs, adjust=True)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Runs the graph in `sess=`, or else in the default session."""
+        if kwargs.get("sess") is not None and "sess" not in self._inputs.names:
+            sess = require_session(kwargs.pop("sess"), _CALLER)
+        else:
+            sess = self.default_session() or require_session(None, _CALLER)
+        if len(args) == self._direct_count and not kwargs and not self.givens:
+            results = self._direct.run(sess, args)
+        else:
+            results = self._bind_and_run(sess, args, kwargs)
+        if self._has_updates:
+            del results[-1]
+        if self.check_nan:
+            self._refuse_nan(results)
+        return self._present(results)
+
+    def __deepcopy__(self, memo: object) -> _Function:
+        return self
+
+    def _bind_and_run(
+        self, sess: Session, args: Sequence[Any], kwargs: Mapping[str, Any]
+    ) -> list[Any]:
+        if self._lacks_outputs:
+            raise CallError("`outputs` holds None. To run only updates, pass `outputs=[]`.")
+        feed_dict, run_keywords = self._inputs.bind(args, kwargs, self.givens)
+        keys = tuple(feed_dict)
+        call = self._calls.get(keys)
+        if call is None:
+            _warn_of_unfed_reads(keys, self._fetches)
+            call = self._calls[keys] = PreparedCall(self._fetches, keys, adjust=True)
+        try:
+            return call.run(sess, list(feed_dict.values()), run_keywords)
+        except tf.errors.InvalidArgumentError as error:
+            # Leaving out an input is fine unless the graph needs it, which only the run can tell.
+            message = self._inputs.explain_missing(error.message)
+            if message is None:
+                raise
+            raise _MissingInputError(None, None, message) from None
+
+    def _refuse_nan(self, results: list[Any]) -> None:
+        for index, result in enumerate(results):
+            # Only NaN differs from itself, whatever the dtype.
+            if any(np.any(leaf != leaf) for leaf in tf.nest.flatten(result)):
+                name = name_of(self._outputs[index])
+                raise RuntimeError(f"Nan detected in output {index} ({name}).")
 
 
-def _graph_of(structure: Any) -> Graph:
-    graphs = (getattr(item, "graph", None) for item in tf.nest.flatten(structure))
-    return next((graph for graph in graphs if graph is not None), tf.get_default_graph())
+class _ItemFunction(_Function):
+    """A function of one output, whose value a call gives."""
+
+    _present = operator.itemgetter(0)
+
+    def __init__(self, inputs: Iterable[Tensor], output: Any, *rest: Any) -> None:
+        super().__init__(inputs, [output], *rest)
 
 
-_RUN_KEYWORDS = ("options", "run_metadata")
-_FEED_KEYS = (tf.Tensor, tf2.Variable, tf.SparseTensor, tuple)
+class _DictFunction(_Function):
+    """A function of a dict of outputs. A call gives a dict of the same type."""
+
+    def __init__(self, inputs: Iterable[Tensor], outputs: dict[Any, Any], *rest: Any) -> None:
+        super().__init__(inputs, outputs.values(), *rest)
+        self._template = copy.copy(outputs)
+
+    def _present(self, results: list[Any]) -> dict[Any, Any]:
+        mapping = copy.copy(self._template)
+        for key, result in zip(self._template, results):
+            mapping[key] = result
+        return mapping
 
 
-class Inputs:
+class _MissingInputError(tf.errors.InvalidArgumentError, CallError):
+    """Some copies asserted and others left it to TensorFlow, so both `except`s catch this."""
+
+
+class _Inputs:
     """The inputs of a `function`, by position and by name."""
 
     def __init__(self, inputs: Sequence[Any]) -> None:
-        for index, item in enumerate(inputs):
-            if not (_feeds_itself(item) or isinstance(item, _FEED_KEYS)):
+        self.items = [unwrap(item) for item in inputs]
+        for index, item in enumerate(self.items):
+            if not (_has_feed_method(item) or isinstance(item, _FEED_KEY_TYPES) or is_model(item)):
                 raise CallError(
                     f"inputs[{index}] must be a placeholder, or have make_feed_dict, "
                     f"but is {item!r}."
                 )
-        self._inputs = list(inputs)
-        self.names = [_keyword(item) for item in inputs]
-        self.are_tensors = all(isinstance(x, tf.Tensor) and not _feeds_itself(x) for x in inputs)
+        self.names = [_keyword(item) for item in self.items]
+        tensors = {id(x) for x in inputs if isinstance(x, tf.Tensor) and not _has_feed_method(x)}
+        self.are_tensors = len(tensors) == len(inputs)
 
     def bind(
         self, args: Sequence[Any], kwargs: Mapping[str, Any], givens: Mapping[Any, Any]
     ) -> tuple[dict[Any, Any], dict[str, Any]]:
         """Returns the feed dict, in which arguments beat `givens`, and the keywords for the run."""
-        if len(args) > len(self._inputs):
+        if len(args) > len(self.items):
             raise CallError(f"Got {len(args)} arguments for the inputs {self.names}.")
-        pairs = [*givens.items(), *zip(self._inputs, args)]
+        pairs = [*givens.items(), *zip(self.items, args)]
         run_keywords = {}
         for name, value in kwargs.items():
-            if name in self.names or name not in _RUN_KEYWORDS:
+            if name in self.names:
                 pairs.append((self._named(name, len(args)), value))
+            elif name != "sess" and name not in _RUN_KEYWORDS:
+                raise CallError(f"Unknown argument {name!r}: the inputs are {self.names}.")
             elif value is not None:
                 run_keywords[name] = value
-        feed_dict = {}
+        feed_dict: dict[Any, Any] = {}
         for item, value in pairs:
-            if _feeds_itself(item):
+            if _has_feed_method(item):
                 feed_dict.update(item.make_feed_dict(value))
-            elif isinstance(item, tf2.Variable):  # Variables do not hash under V2 behaviour.
-                feed_dict[item.graph.as_graph_element(item)] = value
-            else:
+            elif isinstance(item, tf.Tensor):
                 feed_dict[item] = value
+            else:
+                feed_dict.update(_variable_feeds(item, value))
         return feed_dict, run_keywords
 
-    def missing_in(self, message: str) -> list[str]:
-        """Returns the inputs that an error from TensorFlow says were not fed."""
-        return [
-            name
-            for name, item in zip(self.names, self._inputs)
-            if name and f"placeholder tensor '{item.name.split(':')[0]}'" in message
-        ]
+    def explain_missing(self, error_message: str) -> str | None:
+        """Returns advice if an error from TensorFlow says that one of the inputs was not fed."""
+        for name, item in zip(self.names, self.items):
+            if name and f"placeholder tensor '{item.name.split(':')[0]}'" in error_message:
+                if self.names.count(name) > 1:
+                    return f"Several inputs are called {name!r}. Pass them by position."
+                return f"Missing input {name!r}. Pass it, or give it a default in `givens`."
+        return None
 
     def _named(self, name: str, positional_count: int) -> Any:
-        if name not in self.names:
-            raise CallError(f"Unknown argument {name!r}: the inputs are {self.names}.")
-        if self.names.count(name) > 1:
-            raise CallError(f"Several inputs are called {name!r}. Pass them by position.")
-        index = self.names.index(name)
+        """Returns the input of that name; of several, the last one, as in Baselines."""
+        index = len(self.names) - 1 - self.names[::-1].index(name)
         if index < positional_count:
             raise CallError(f"Input {name!r} was passed both by position and by name.")
-        return self._inputs[index]
+        return self.items[index]
 
 
-def _feeds_itself(item: Any) -> bool:
+def _has_feed_method(item: object) -> bool:
     return hasattr(item, "make_feed_dict")
 
 
-def _keyword(item: Any) -> str | None:
+def _keyword(item: object) -> str | None:
     name = getattr(item, "name", None)
     return name.split(":")[0].split("/")[-1] if isinstance(name, str) else None
+
+
+def _variable_feeds(item: Any, value: Any) -> dict[Any, Any]:
+    """Returns the feeds for a variable, a model, or any other key that `Session.run` takes."""
+    variables, values = [unwrap(item)], [value]
+    if is_model(item):
+        variables, values = variable_list(item, "givens"), list(value)
+        if len(variables) != len(values):
+            raise ArgumentError(
+                f"{name_of(item)} has {len(variables)} variables, but got {len(values)} values."
+            )
+    # Variables do not hash under V2 behaviour.
+    keys = [v.graph.as_graph_element(v) if isinstance(v, tf2.Variable) else v for v in variables]
+    return dict(zip(keys, values))
+
+
+def _warn_of_unfed_reads(keys: Sequence[Any], fetches: list[Any]) -> None:
+    """Each use of a resource variable reads it anew, and `Session.run` feeds only one read."""
+    tensors = [key for key in keys if isinstance(key, tf.Tensor)]
+    reads = [x.op.inputs[0].op if x.op.type == "Identity" else x.op for x in tensors]
+    for handle in [read.inputs[0] for read in reads if read.type == "ReadVariableOp"]:
+        with contextlib.suppress(UnsupportedError):
+            needed = {op.name for op in Fetches(handle.graph, fetches, tensors).needed_ops()}
+            if any(op.name in needed and "Assign" not in op.type for op in handle.consumers()):
+                warnings.warn(
+                    f"{handle.op.name} is a resource variable, so the ops that use it ignore a fed "
+                    "value. Assign it with `set_value`, or build those ops on a placeholder.",
+                    stacklevel=4,
+                )
+
+
+def _update_list(updates: Any) -> list[Operation]:
+    is_single = isinstance(unwrap(updates), (tf.Operation, tf.Tensor, tf2.Variable))
+    return unwrap_fetches([updates] if is_single or is_model(updates) else list(updates or ()))
+
+
+def _graph_of(structure: list[Any]) -> Graph:
+    graphs: list[Graph | None] = []
+    map_fetches(lambda leaf: graphs.append(getattr(leaf, "graph", None)), structure)
+    return next((graph for graph in graphs if graph is not None), tf.get_default_graph())

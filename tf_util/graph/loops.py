@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Sequence, Sized
 
 import numpy as np
 
+from tf_util.calls.fetches import unwrap_fetches
 from tf_util.core.backend import tf, tf2
-from tf_util.core.inspection import name_of, ops_needed_by, static_shape
+from tf_util.core.inspection import fit_array, name_of, ops_needed_by, static_shape
 from tf_util.core.types import Operation, Session, Tensor
 from tf_util.errors import ArgumentError, CallError
 from tf_util.graph.functions import function
@@ -76,7 +77,7 @@ def repeat_updates(
         batches, constants = values[: len(inputs)], values[len(inputs) :]
         _check_update_counts(inputs, batches)
         if in_graph:
-            return call(*values, sess=sess)
+            return call(*map(_stacked_array, inputs, batches), *constants, sess=sess)
         rows = [call(*row, *constants, sess=sess) for row in zip(*batches)]
         return [np.stack(column) for column in zip(*rows)]
 
@@ -88,7 +89,8 @@ def _build(update: Update, inputs: Sequence[Tensor]) -> tuple[list[Tensor], Oper
     is_pair = isinstance(built, (list, tuple)) and len(built) == 2
     if not is_pair or not isinstance(built[0], (list, tuple)):
         raise ArgumentError(f"`update` must return (list of outputs, op), but returned {built!r}.")
-    return [tf.convert_to_tensor(x) for x in built[0]], tf.group(built[1])
+    outputs, op = unwrap_fetches(list(built))
+    return [tf.convert_to_tensor(x) for x in outputs], tf.group(op)
 
 
 def _stacked_placeholder(single: Tensor) -> Tensor:
@@ -137,9 +139,30 @@ def _build_loop(
 
 
 def _check_update_counts(inputs: Sequence[Tensor], batches: Sequence[Any]) -> None:
-    counts = [len(batch) if np.ndim(batch) else 0 for batch in batches]
+    counts = [_row_count(batch) for batch in batches]
     if min(counts) == 0 or min(counts) != max(counts):
         found = ", ".join(f"{count} for {name_of(x)}" for x, count in zip(inputs, counts))
         raise ArgumentError(
             f"Every batch needs one row for each update, and at least one, but got {found}."
         )
+
+
+def _row_count(batch: object) -> int:
+    return len(batch) if isinstance(batch, Sized) and getattr(batch, "ndim", None) != 0 else 0
+
+
+def _stacked_array(single: Tensor, batch: Any) -> np.ndarray:
+    """Returns the batch with each row as one call of a `function` would feed it."""
+    dtype = np.dtype(single.dtype.as_numpy_dtype)
+    try:
+        array = np.asarray(batch, dtype if dtype.hasobject else None)
+    except ValueError as error:
+        raise ArgumentError(f"The rows for {name_of(single)} must have one shape.") from error
+    # `Session.run` refuses one Python integer that is out of range, but wraps a list of them.
+    is_python_integers = isinstance(batch[0], int) and array.dtype.kind in "iuO"
+    if is_python_integers and dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        if not limits.min <= min(batch) <= max(batch) <= limits.max:
+            raise ArgumentError(f"A value for {name_of(single)} is out of range for {dtype}.")
+    # Fitted as a whole, the batch could lose or gain rows.
+    return array.reshape(len(array), *fit_array(single, array[0, ...]).shape)

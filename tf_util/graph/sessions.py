@@ -2,35 +2,39 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import multiprocessing
 import numbers
 import os
 import random
 import warnings
-from typing import Any, Callable, TypeVar
+from typing import Any, Callable, Mapping, TypeVar
 
 import numpy as np
 
+from tf_util.calls.fetches import unwrap_fetches
 from tf_util.core.backend import ensure_graph_mode, tf
 from tf_util.core.keywords import also_spelled
-from tf_util.core.types import Graph, Session
+from tf_util.core.types import Graph, Seed, Session, Tensor
 from tf_util.errors import ArgumentError, CallError, SessionError
+from tf_util.graph.devices import Config, configure_gpus, is_forked, own_thread_pools
 
 T = TypeVar("T")
 
 
 def make_session(
-    seed: Any = None,
+    seed: Seed | Config | None = None,
     *,
     num_cpu: int | None = None,
-    config: Any = None,
+    config: Config | None = None,
     make_default: bool = False,
     graph: Graph | None = None,
 ) -> Session:
     """Opens a session whose GPU memory grows on demand; with a seed, a reproducible one.
 
-    In `tf_util.baselines.make_session`, a leading number is the thread count instead.
+    It uses the GPUs that `tf.config` makes visible, and works in a forked process. In
+    `tf_util.baselines.make_session`, a leading number is the thread count instead.
 
     Args:
         seed: Seeds Python, NumPy and TensorFlow, and starts a new default graph. With `graph`, or
@@ -41,24 +45,26 @@ def make_session(
         make_default: Install the session as the default one.
         graph: The graph to run, if not the default one.
 
+    Raises:
+        SessionError: This process was forked after its parent had used a GPU.
+
     >>> with U.make_session(7):
     ...     print(U.eval(tf.constant(2) + 3))
     5
     """
     if isinstance(seed, tf.ConfigProto) and config is None:
         seed, config = None, seed
-    if seed is not None and not (_is_integer(seed) and 0 <= seed < 2**32):
-        raise ArgumentError(f"`seed` must be an integer from 0 to 2**32 - 1, not {seed!r}.")
+    number = None if seed is None else _checked_seed(seed)
     if config is None and num_cpu is None:
-        num_cpu = _default_threads() if seed is None else 1
+        num_cpu = _default_threads() if number is None else 1
     config = _session_config(config, num_cpu)
-    avoid_inherited_pools(config)
     ensure_graph_mode()
-    if seed is not None:
-        random.seed(int(seed))
-        np.random.seed(seed)
-        (_fresh_graph(seed) if graph is None else graph).seed = int(seed)
-    return (tf.InteractiveSession if make_default else tf.Session)(config=config, graph=graph)
+    if number is not None:
+        random.seed(number)
+        np.random.seed(number)
+        (_fresh_graph(number) if graph is None else graph).seed = number
+    with own_thread_pools(config) if is_forked() else contextlib.nullcontext():
+        return (tf.InteractiveSession if make_default else tf.Session)(config=config, graph=graph)
 
 
 def single_threaded_session(make_default: bool = False, graph: Graph | None = None) -> Session:
@@ -66,7 +72,20 @@ def single_threaded_session(make_default: bool = False, graph: Graph | None = No
     return make_session(num_cpu=1, make_default=make_default, graph=graph)
 
 
-def get_session(config: Any = None) -> Session:
+def helper_session(graph: Graph | None = None) -> Session:
+    """Opens a session for the library's own small jobs, such as reading a file.
+
+    It takes no GPU, and has one thread in pools of its own. So it works in a forked process, and
+    does not decide the size of the pools that the caller's sessions share.
+    """
+    config = tf.ConfigProto(
+        device_count={"GPU": 0}, inter_op_parallelism_threads=1, intra_op_parallelism_threads=1
+    )
+    with own_thread_pools(config):
+        return tf.Session(config=config, graph=graph)
+
+
+def get_session(config: Config | None = None) -> Session:
     """Returns the default session, or None; given a `config`, opens and installs one if needed."""
     sess = tf.get_default_session()
     if sess is None and config is not None:
@@ -86,12 +105,14 @@ def in_session(f: Callable[..., T]) -> Callable[..., T]:
     return run_in_session
 
 
-def eval(expr: Any, feed_dict: dict[Any, Any] | None = None, sess: Session | None = None) -> Any:
-    """Returns the value of `expr`, which is anything that `Session.run` can fetch."""
-    return require_session(sess, "eval").run(expr, feed_dict=feed_dict)
+def eval(
+    expr: Any, feed_dict: Mapping[Tensor, Any] | None = None, sess: Session | None = None
+) -> Any:
+    """Returns the value of `expr`: anything that `Session.run` fetches, a weight or a model."""
+    return require_session(sess, "eval").run(unwrap_fetches(expr), feed_dict=feed_dict)
 
 
-def is_session(x: Any) -> bool:
+def is_session(x: object) -> bool:
     """Returns whether `x` is a session, or a wrapper such as `MonitoredSession`."""
     return hasattr(x, "run") and hasattr(x, "graph") and not isinstance(x, tf.Operation)
 
@@ -105,13 +126,19 @@ def require_session(sess: Session | None, caller: str) -> Session:
                 f"{caller} needs a session, and this thread has no default one. "
                 "Pass `sess=`, or call it inside `with tf_util.make_session():`."
             )
-    elif not isinstance(sess, tf.Session) and not is_session(sess):
+    elif not hasattr(sess, "run") or isinstance(sess, tf.Operation):
         raise CallError(f"{caller}: `sess` must be a session, not {type(sess).__name__}.")
     return sess
 
 
-def _is_integer(value: Any) -> bool:
+def _is_integer(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+
+
+def _checked_seed(seed: Any) -> int:
+    if not (_is_integer(seed) and 0 <= seed < 2**32):
+        raise ArgumentError(f"`seed` must be an integer from 0 to 2**32 - 1, not {seed!r}.")
+    return int(seed)
 
 
 def _default_threads() -> int:
@@ -121,7 +148,7 @@ def _default_threads() -> int:
     return int(setting)
 
 
-def _session_config(given: Any, num_cpu: int | None) -> Any:
+def _session_config(given: Config | None, num_cpu: int | None) -> Config:
     config = tf.ConfigProto(allow_soft_placement=True, gpu_options=tf.GPUOptions(allow_growth=True))
     if given is not None:
         if not isinstance(given, tf.ConfigProto):
@@ -131,6 +158,7 @@ def _session_config(given: Any, num_cpu: int | None) -> Any:
         if not _is_integer(num_cpu) or num_cpu < 0:
             raise ArgumentError(f"`num_cpu` must be a number of threads, not {num_cpu!r}.")
         config.inter_op_parallelism_threads = config.intra_op_parallelism_threads = int(num_cpu)
+    configure_gpus(config, is_default=given is None)
     return config
 
 
@@ -147,26 +175,3 @@ def _fresh_graph(seed: int) -> Graph:
             stacklevel=3,
         )
     return tf.get_default_graph()
-
-
-# Set before the first session, this gives each session its own pool for the work inside an op.
-_OWN_POOLS = "TF_OVERRIDE_GLOBAL_THREADPOOL"
-
-_first_session: dict[str, Any] = {}
-
-
-def avoid_inherited_pools(config: Any) -> None:
-    """Changes the `ConfigProto` of a session that is about to open, if this is such a child."""
-    if not _first_session:
-        has_own_pools = os.environ.get(_OWN_POOLS, "").lower() in ("1", "true")
-        splits_ops = config.intra_op_parallelism_threads != 1 and not has_own_pools
-        _first_session.update(process=os.getpid(), splits_ops=splits_ops)
-    if _first_session["process"] == os.getpid():
-        return
-    config.use_per_session_threads = True
-    if _first_session["splits_ops"]:
-        warnings.warn(
-            "This process was forked after a session with several threads had opened, so a large "
-            f"op can hang. Start workers with `spawn`, or run the program with {_OWN_POOLS}=1.",
-            stacklevel=3,
-        )
