@@ -1,5 +1,6 @@
 """Work for two MPI ranks. Each writes what it saw to `FOLDER/<rank>.json`."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -42,6 +43,51 @@ def uneven_gradients(rank):
         return [is_same_list, U.eval(pairs[0][0]).tolist(), pairs[1][0]]
 
 
+def opposite_orders(rank):
+    """Runs several averages in one call on one thread, which the ranks reach in opposite orders."""
+    with tf.Graph().as_default(), U.make_session(0):
+        v, count = tf.get_variable("v", []), 3
+        start, done, gradients = tf.placeholder(tf.float32, []), tf.no_op(), {}
+        for index in range(count)[:: 1 if rank else -1]:
+            with tf.control_dependencies([done]):
+                gradients[index] = done = start + 10 * index
+        means = [U.average_gradients([(gradients[index], v)])[0][0] for index in range(count)]
+        run = U.function([start], means)
+        gc.collect()
+        return [np.array(run(rank)).tolist() for _ in range(20)]
+
+
+def averaged_in_a_loop(rank):
+    with tf.Graph().as_default(), U.make_session(0):
+        w = tf.get_variable("w", initializer=0.0, use_resource=True)
+        run = U.repeat_updates(
+            [tf.placeholder(tf.float32, [])],
+            lambda x: ([], w.assign_add(U.average_gradients([(x, w)])[0][0])),
+        )
+        U.initialize()
+        gc.collect()
+        run([rank, 10 * rank])
+        return float(U.eval(w))
+
+
+def keras_layer(rank):
+    with tf.Graph().as_default(), U.make_session(0):
+        layer = tf.keras.layers.Dense(
+            1, kernel_initializer=tf.keras.initializers.Constant(rank + 1)
+        )
+        loss = tf.reduce_sum(layer(tf.fill([1, 1], 3e38 - 1e38 * rank)))
+        gradient = tf.gradients(loss, tf.trainable_variables()[0])[0]
+        (mean, kernel), _ = U.average_gradients(list(zip([gradient, None], layer.weights)))
+        U.initialize()
+        U.broadcast_variables(layer)
+        return [kernel is layer.weights[0], U.eval(kernel).item(), U.eval(mean).item()]
+
+
+def integer_gradient():
+    with tf.Graph().as_default():
+        U.average_gradients([(tf.constant(1), tf.get_variable("v", initializer=1))])
+
+
 def message(call):
     try:
         call()
@@ -60,6 +106,10 @@ def work(rank, size):
         "shared": train(rank, size, average=True),
         "alone": train(0, 1, average=False),
         "uneven": uneven_gradients(rank),
+        "opposite orders": opposite_orders(rank),
+        "loop": averaged_in_a_loop(rank),
+        "keras": keras_layer(rank),
+        "integers": message(integer_gradient),
         "gathered": U.all_gather([rank, 10 * rank]).tolist(),
         "other shapes": message(lambda: U.all_gather(np.zeros(rank))),
         "other models": message(lambda: other_models(rank)),

@@ -16,6 +16,10 @@ def test_two_ranks(tmp_path):
     np.testing.assert_allclose(first["shared"], first["alone"], rtol=1e-5)
     for seen in [first, second]:
         assert seen["uneven"] == [True, [2, 3], None]
+        assert seen["opposite orders"] == [[0.5, 10.5, 20.5]] * 20
+        assert seen["loop"] == 5.5
+        assert seen["keras"] == [True, 1, pytest.approx(2.5e38)]
+        assert "cannot hold a mean" in seen["integers"]
         assert seen["gathered"] == [[0, 0], [1, 10]]
         assert "one shape on all ranks" in seen["other shapes"]
         assert "same model on every rank" in seen["other models"]
