@@ -25,17 +25,15 @@ collect_ignore = [
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run fault and load tests at full size")
     parser.addoption(
-        "--no-private-api", action="store_true", help="take TensorFlow's callables away"
+        "--no-private-api", action="store_true", help="send every call through Session.run"
     )
 
 
 def pytest_configure(config):
     if config.getoption("--no-private-api"):
-        from tensorflow.python.client.session import BaseSession
+        import tf_util.calls.native
 
-        import tf_util.calls.native  # noqa: F401  This process must find out for itself.
-
-        del BaseSession._make_callable_from_options
+        tf_util.calls.native.PUBLIC_API_ONLY = True
         os.environ["TF_UTIL_PUBLIC_API_ONLY"] = "1"  # For the processes that tests start.
 
 

@@ -1,7 +1,7 @@
 """The successor to every `tf_util.py`: `import tf_util as U`.
 
 `__init__.pyi` lists the public names. Each loads on first use, so importing this package
-neither loads TensorFlow nor changes its state.
+does not load TensorFlow. Its one effect is to ask for GPU memory on demand, by default.
 """
 
 import sys
@@ -9,7 +9,11 @@ from typing import Any
 
 import lazy_loader
 
+from tf_util.core import gpu_memory as _gpu_memory
+
 __version__ = "1.0.0"
+
+_gpu_memory.grow_by_default()
 
 _load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 
