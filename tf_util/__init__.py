@@ -10,10 +10,12 @@ from typing import Any
 import lazy_loader
 
 from tf_util.core import gpu_memory as _gpu_memory
+from tf_util.core import shadowing as _shadowing
 
 __version__ = "1.0.0"
 
 _gpu_memory.grow_by_default()
+_shadowing.warn_if_shadowing()
 
 _load, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
 

@@ -17,7 +17,6 @@ SHIM = """
         modules={"gone": lambda module: patching.supply(module, old=2), "needy": print},
         overrides={"plain.broken": lambda module: patching.supply(module, old=3)},
         views={"widgets": View(OLD.import_module)},
-        pinned={"keras": lambda: Release("Keras", "0.1", "keras")},
         parts=[ENGINE, Part("widgets", "Widgets 0.1", releases=[OLD])],
         needs={"needy": ENGINE},
         refused={"plain.lost": "Use plain.found"},
@@ -28,7 +27,6 @@ FILES = {
     "site/plain/__init__.py": "",
     "site/plain/broken.py": "raise SystemExit",
     "site/widgets.py": "VERSION = 'new'",
-    "tf_util_legacy/Keras-0.1/keras/__init__.py": "from widgets import VERSION",
     "site/torch.py": "import widgets",
     "tf_util_legacy/Widgets-0.1/widgets/__init__.py": "from widgets.version import VERSION",
     "tf_util_legacy/Widgets-0.1/widgets/version.py": "VERSION = 'old'",
@@ -54,10 +52,10 @@ def test_run_reads_the_row(tmp_path):
     source = """
 from tf_util.legacy import activation
 activation.activate()
-import gone, keras, plain.broken, torch, widgets
+import gone, plain.broken, torch, widgets
 from widgets import lazy
 print(plain.old, gone.old, plain.broken.old, widgets.VERSION, torch.widgets.VERSION)
-print(lazy.widgets is widgets, keras.VERSION)
+print(lazy.widgets is widgets)
 for statement in ["import needy", "plain.lost", "from plain import lost", "import plain.lost"]:
     try:
         exec(statement)
@@ -67,7 +65,7 @@ for statement in ["import needy", "plain.lost", "from plain import lost", "impor
     result = with_row(tmp_path, source)
     assert result.stdout.splitlines() == [
         "1 2 3 old new",
-        "True old",
+        "True",
         "needy needs the engine, which is not installed. Run `tf-util install --part engine`.",
         *["tf-util cannot supply plain.lost. Use plain.found."] * 3,
     ], result.stderr

@@ -4,8 +4,22 @@ import importlib.util
 import json
 import os
 import sys
+import warnings
 
 _BOOT = os.path.dirname(os.path.abspath(__file__))
+
+
+def import_library() -> None:
+    """Imports the package that holds this file, whatever other `tf_util` is on the path."""
+    if "tf_util" in sys.modules:
+        return
+    file = os.path.join(os.path.dirname(os.path.dirname(_BOOT)), "__init__.py")
+    spec = importlib.util.spec_from_file_location("tf_util", file)
+    assert spec is not None and spec.loader is not None
+    module = sys.modules["tf_util"] = importlib.util.module_from_spec(spec)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # It would warn of that other one, which the program gets.
+        spec.loader.exec_module(module)
 
 
 def _start_runner() -> None:
@@ -13,12 +27,7 @@ def _start_runner() -> None:
     # The program may start tools that belong to another Python installation.
     if settings.get("prefix") != sys.prefix:
         return
-    # The program may have a `tf_util.py` of its own on PYTHONPATH, so ours comes first for now.
-    sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.dirname(_BOOT))))
-    try:
-        importlib.import_module("tf_util")
-    finally:
-        del sys.path[0]
+    import_library()
     importlib.import_module("tf_util.legacy.activation").activate()
 
 

@@ -12,12 +12,12 @@ import importlib
 import importlib.util
 import sys
 from importlib.abc import Loader
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Mapping, Sequence
 
 from tf_util.legacy.errors import MissingPartError
-from tf_util.legacy.imports import callers, own_module, parts, patching, pickles
+from tf_util.legacy.imports import own_module, parts, patching, pickles
 from tf_util.legacy.imports.library import Library, Patch, View, look_up, merged, refusal
 
 _real_import = builtins.__import__
@@ -51,13 +51,12 @@ def install(libraries: Sequence[Library]) -> None:
     # A view whose top-level name has general advice gives its own errors.
     explained = {root for root in _views if root in refused}
     _refused.update({name: text for name, text in refused.items() if _root(name) not in explained})
-    _refused_roots.update(map(_root, _refused))
+    _refused_roots.update(_root(name) for name in _refused if "." in name)
     _redirected.update(_views, (release.package for release in _releases))
 
     _installed, _real_import = True, builtins.__import__
     builtins.__import__ = _import
     importlib.import_module = _import_module
-    sys.meta_path.insert(0, _ReleaseFinder(merged(library.pinned for library in libraries)))
     sys.meta_path.insert(0, _ShimFinder(merged(library.overrides for library in libraries)))
     sys.meta_path.append(_ShimFinder(merged(library.modules for library in libraries)))
     sys.meta_path.append(own_module.Finder)
@@ -68,26 +67,15 @@ def install(libraries: Sequence[Library]) -> None:
         patching.after_import(name, _explain_missing_attributes)
 
 
-class _ReleaseFinder:
-    """Finds pinned releases: in the package that holds them all, or under their own names."""
-
-    def __init__(self, pinned: Mapping[str, Callable[[], parts.Release | None]]) -> None:
-        self._pinned = pinned
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name == parts.RELEASES:
-            return parts.releases_spec(_releases)
-        release = self._pinned[name]() if name in self._pinned else None
-        return PathFinder.find_spec(name, [release.folder]) if release else None
-
-
 class _ShimFinder(Loader):
-    """Finds and loads the modules that shims fill."""
+    """Finds and loads the modules that shims fill, and the package of pinned releases."""
 
     def __init__(self, modules: Mapping[str, Patch]) -> None:
         self._modules = modules
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name == parts.RELEASES:
+            return parts.releases_spec(_releases)
         # Each is a package, so that another may be served below it.
         return ModuleSpec(name, self, is_package=True) if name in self._modules else None
 
@@ -122,6 +110,8 @@ def _import(
             name = _own_name(name, importer)
         if module is None:
             module = _real_import(name, globals, locals, fromlist or (), level)
+            if level == 0 and root == "tf_util" and _root(name) != root:
+                own_module.alias(name)
         if fromlist and level == 0 and root in _refused_roots:
             _explain_missing_members(name, module, fromlist)
         return module
@@ -156,10 +146,8 @@ def _view_for(name: str, importer: Mapping[str, Any]) -> View | None:
 
 
 def _own_name(name: str, importer: Mapping[str, Any]) -> str:
-    """Leads `import tf_util` to the program's own file of that name, as Python would."""
-    if name == "tf_util" and not callers.is_modern_library(importer) and own_module.find_file(name):
-        return own_module.MODULE_NAME
-    return name
+    """Leads `import tf_util` to the program's own module of that name, as Python would."""
+    return name if own_module.is_ours(importer) else own_module.redirect(name, sys.path)
 
 
 def _explain_missing_module(error: BaseException) -> None:
@@ -177,7 +165,7 @@ def _explain_missing_members(name: str, module: ModuleType, fromlist: Sequence[s
     for member in fromlist:
         path = f"{name}.{member}"
         is_refused = look_up(path, _refused) is not None
-        if is_refused and member != "*" and not hasattr(module, member):
+        if is_refused and member != "*" and path not in sys.modules and not hasattr(module, member):
             raise ImportError(refusal(path, _refused), name=name)
 
 

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar
 
 from tf_util.legacy.imports import callers
-from tf_util.legacy.imports.parts import Part, Release
+from tf_util.legacy.imports.parts import Part
 
 Patch = Callable[[Any], None]
 _T = TypeVar("_T")
@@ -52,14 +52,13 @@ class Library(NamedTuple):
             module of that name wins. `patches` apply to either.
         overrides: The same, but a real module of that name is not loaded.
         views: For a top-level package, what the program sees in its place.
-        pinned: For a top-level package, a function that returns the pinned release to load under
-            that very name, for every importer, or None to load the installed one.
         parts: What `tf-util install` can install for it.
         needs: For a dotted name, the part without which it does not work.
         prefers: For a dotted name, a part that `install` adds, but whose absence blocks nothing.
         refused: For a dotted name that is gone, what to do instead, without a full stop. If a
             top-level package is listed, that is the general advice, and its view gives the errors.
         environment: Describes an environment id, or returns None if it is not known.
+        has: Whether a name is sure to resolve. It spares `check` the import of the library.
         supplies: Whether a name that a view resolves is one that the real library lacks.
         pickled: Where the names that pickles hold now live: see `pickles.py`.
         on_start: Runs in each process before the program does.
@@ -70,12 +69,12 @@ class Library(NamedTuple):
     modules: Mapping[str, Patch] = {}
     overrides: Mapping[str, Patch] = {}
     views: Mapping[str, View] = {}
-    pinned: Mapping[str, Callable[[], Release | None]] = {}
     parts: Sequence[Part] = ()
     needs: Mapping[str, Part] = {}
     prefers: Mapping[str, Part] = {}
     refused: Mapping[str, str] = {}
     environment: Callable[[str], Environment | None] | None = None
+    has: Callable[[str], bool] | None = None
     supplies: Callable[[str], bool] | None = None
     pickled: Mapping[str, str] = {}
     on_start: Callable[[], None] | None = None
