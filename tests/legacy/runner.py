@@ -1,6 +1,7 @@
 """Starts programs under the runner, for tests."""
 
 import importlib.util
+import json
 import sys
 import textwrap
 from pathlib import Path
@@ -24,6 +25,12 @@ def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(textwrap.dedent(text), encoding="utf-8")
+
+
+def notebook(*sources):
+    """Returns the text of a notebook that has a title, then these code cells."""
+    cells = [{"cell_type": "code", "source": text.splitlines(True)} for text in sources]
+    return json.dumps({"nbformat": 4, "cells": [{"cell_type": "markdown", "source": "A"}, *cells]})
 
 
 def tf_util(*args, **keywords):

@@ -8,6 +8,7 @@ import pytest
 
 from tests.legacy.runner import TF_UTIL, needs_extra, run_source, tf_util, write
 from tests.support import loopback_only, run, run_python
+from tf_util import __version__
 
 pytestmark = needs_extra
 
@@ -122,6 +123,16 @@ def test_an_installed_library_for_tensorflow_2_keeps_the_real_module(tmp_path):
     """
     result = run_source(tmp_path, source, env={"PYTHONPATH": str(tmp_path / "site")})
     assert result.stdout == "1 2 2.2.4\n"
+
+
+def test_the_version():
+    assert tf_util("--version").stdout == f"tf-util {__version__}\n"
+
+
+def test_children_inherit_the_choice_of_keras(tmp_path):
+    child = "from tf_util.legacy import settings; print(settings.current().keras)"
+    source = f"import subprocess, sys; subprocess.run([sys.executable, '-c', {child!r}])"
+    assert run_source(tmp_path, source, "--keras", "tf").stdout == "tf\n"
 
 
 def test_no_program():

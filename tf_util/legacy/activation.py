@@ -8,7 +8,7 @@ from typing import Iterable, Sequence
 
 from tf_util.legacy import settings, table
 from tf_util.legacy.errors import LegacyError
-from tf_util.legacy.imports import importer
+from tf_util.legacy.imports import importer, own_module
 
 
 def enable(
@@ -47,7 +47,7 @@ def launch(program: Sequence[str], replace: Sequence[str], run_cache: bool, kera
     Arguments, paths, signals, tracebacks and the exit status are therefore Python's own.
     """
     _export(replace, [_first_import_folder(program[0]), *sys.path, os.getcwd()], run_cache, keras)
-    command = [sys.executable, *program]
+    command = [sys.executable, *_interpreter_arguments(list(program))]
     if os.name == "nt":  # There, exec starts a process that the shell does not wait for.
         import subprocess
 
@@ -76,6 +76,21 @@ def _export(
             part.require("The runner")
     files = tuple(selection.select(name, search_path) for name in replace)
     settings.export(settings.Settings(files, run_cache, keras))
+
+
+def _interpreter_arguments(program: list[str]) -> list[str]:
+    if program[0] == "-m":
+        return ["-m", own_module.redirect(program[1], [os.getcwd(), *sys.path]), *program[2:]]
+    if program[0].lower().endswith(".ipynb"):
+        from tf_util.legacy import notebooks, syntax
+
+        try:
+            notebooks.read_cells(program[0])
+        except syntax.UnreadableError as error:
+            raise LegacyError(f"Cannot run {program[0]}: {error}.") from None
+        table.parts()["notebooks"].require(program[0])
+        return ["-m", notebooks.__name__, *program]
+    return program
 
 
 def _first_import_folder(script: str) -> str:

@@ -16,11 +16,12 @@ _STACK_BYTES = 512 * MAX_BYTES
 
 
 class UnreadableError(Exception):
-    """A file cannot be read as Python. `line` is where, or 1 if the fault has no place."""
+    """A file cannot be read as Python. `line` is where, or 1, and `text` is that line if known."""
 
-    def __init__(self, reason: str, line: int | None = None) -> None:
+    def __init__(self, reason: str, line: int | None = None, text: str | None = None) -> None:
         super().__init__(reason)
         self.line = max(line or 1, 1)
+        self.text = text or ""
 
 
 def parse_file(path: str | os.PathLike[str]) -> ast.Module:
@@ -33,6 +34,11 @@ def parse_file(path: str | os.PathLike[str]) -> ast.Module:
             source = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UnreadableError(str(error.strerror)) from None
+    return parse_source(source)
+
+
+def parse_source(source: bytes | str) -> ast.Module:
+    """Returns the syntax tree of source text, within the same limits."""
     if len(source) > MAX_BYTES:
         raise UnreadableError(f"it is larger than the limit of {MAX_BYTES} bytes")
     try:
@@ -40,7 +46,7 @@ def parse_file(path: str | os.PathLike[str]) -> ast.Module:
             warnings.simplefilter("ignore")
             return _within_depth(_parse_on_large_stack(source))
     except SyntaxError as error:
-        raise UnreadableError(error.msg, error.lineno) from None
+        raise UnreadableError(error.msg, error.lineno, error.text) from None
     except (RecursionError, MemoryError):
         raise UnreadableError(
             f"it is nested past the limit of {MAX_DEPTH} levels, or Python's"
@@ -49,7 +55,7 @@ def parse_file(path: str | os.PathLike[str]) -> ast.Module:
         raise UnreadableError(str(error)) from None
 
 
-def _parse_on_large_stack(source: bytes) -> ast.Module:
+def _parse_on_large_stack(source: bytes | str) -> ast.Module:
     with ThreadPoolExecutor(1) as thread:
         usual = threading.stack_size(_STACK_BYTES)
         try:

@@ -1,24 +1,41 @@
-"""Reads the files of a code base, and says what each needs."""
+"""Says what each line of a code base needs, and which of those needs would stop it."""
 
 from __future__ import annotations
 
-import ast
 import os
+import re
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple
+from typing import Iterator, NamedTuple
 
-from tf_util.legacy import references, syntax, table
-from tf_util.legacy.check.names import MISSING_PACKAGE, SUPPLIED, UNSUPPORTED, resolve
+from tf_util.legacy import table
+from tf_util.legacy.check import names, sources
+from tf_util.legacy.check.branches import Reach
+from tf_util.legacy.check.modules import Kind, Module, Use
+from tf_util.legacy.check.names import MISSING_PACKAGE, SUPPLIED, UNSUPPORTED, Resolution
+from tf_util.legacy.check.program import Program
 from tf_util.legacy.errors import LegacyError
 from tf_util.legacy.replace import recognition
+from tf_util.legacy.shims import python2
 
 REPLACEABLE = "replaceable"
 UNREADABLE = "unreadable"
 KINDS = (SUPPLIED, UNSUPPORTED, MISSING_PACKAGE, REPLACEABLE, UNREADABLE)
 
+# Programs often take their environment id from a command in one of these.
+_TEXT_SUFFIXES = (".bash", ".cfg", ".gin", ".json", ".md", ".rst", ".sh", ".txt", ".yaml", ".yml")
+_MOST_TEXT_BYTES = 2**18
+# A star import of one of these brings Python 2's builtins back.
+_COMPATIBILITY_PACKAGES = ("builtins", "future", "past", "six")
+
 
 class Finding(NamedTuple):
-    """One fact about one line. A blocker stops the program if it reaches that line."""
+    """One fact about one line. A blocker stops the program if it reaches that line.
+
+    Attributes:
+        cell: In a notebook, the cell's position from 1. `line` then counts within the cell.
+        part: The part that `tf-util install` would add for it.
+        may_fail: Whether it is no blocker only because the program may not get there.
+    """
 
     file: str
     line: int
@@ -26,87 +43,271 @@ class Finding(NamedTuple):
     name: str
     message: str
     blocker: bool
+    cell: int = 0
+    part: str = ""
+    may_fail: bool = False
 
 
-def read(path: str) -> tuple[int, list[Finding]]:
-    """Returns the number of Python files at `path`, and the findings by file and line."""
+class Report(NamedTuple):
+    """The number of files that were read, the findings by file and line, and how to run it.
+
+    Attributes:
+        script: The script that was named, or the likeliest one of a folder.
+        python_path: The folders of the code base that it imports from, but Python would not search.
+    """
+
+    files: int
+    findings: list[Finding]
+    script: str
+    python_path: list[str]
+
+
+def read(path: str, *, resolve: bool = True, supplied: bool = True) -> Report:
+    """Checks a folder, or a script with what it imports.
+
+    Args:
+        path: The folder, script or notebook.
+        resolve: Whether to import the supported libraries, to look up the names used from them.
+        supplied: Whether to look up even the names that are sure to work, to list the supplied.
+    """
     if not os.path.lexists(path):
         raise LegacyError(f"Cannot check {path}: there is no such file or folder.")
+    program = Program(path)
     found: list[Finding] = []
+    if os.path.isdir(path):
+        found += _start_folder(program, path)
+    else:
+        program.start([program.load(path)])
+    checker = _Checker(program, os.path.isdir(path), resolve, supplied)
+    for module in list(program.modules.values()):
+        found += checker.check(module)
+    script = min(program.scripts, key=_script_rank, default=None)
+    return Report(
+        len(program.modules),
+        sorted({*found, *checker.environments()}, key=lambda each: (each.file, each.cell, each)),
+        script.path if script else path,
+        _python_path(program, script) if script else [],
+    )
 
-    def note_unlisted(error: OSError) -> None:
-        found.append(_unreadable(error.filename, 1, error.strerror))
 
-    files = list(_python_files(path, note_unlisted)) if os.path.isdir(path) else [path]
-    if not files and not found:
-        raise LegacyError(f"Cannot check {path}: it holds no Python file.")
-    own_names = _own_names(path, files)
+def requirements(path: str) -> tuple[list[str], list[str]]:
+    """Returns the missing parts that a code base may need, and the other packages that it lacks."""
+    missing = [
+        each
+        for each in read(path, resolve=False).findings
+        if each.kind == MISSING_PACKAGE and (each.part or each.blocker)
+    ]
+    others = {each.name for each in missing if not each.part}
+    return sorted({each.part for each in missing if each.part}), sorted(others)
+
+
+def _start_folder(program: Program, top: str) -> Iterator[Finding]:
+    """Takes as scripts the files that act, and those that nothing else leads to."""
+    errors: list[OSError] = []
+    files = list(sources.walk(top, errors.append))
+    modules = [program.load(f) for f in files if f.endswith(".py") or sources.is_notebook(f)]
+    if not modules and not errors:
+        raise LegacyError(f"Cannot check {top}: it holds no Python file or notebook.")
+    imported = {
+        program.load(file)
+        for module in modules
+        for use in module.uses
+        if use.kind is Kind.IMPORT
+        for target in [program.target(module, use.name)]
+        for file in (target.files if target else ())
+        if program.load(file) is not module
+    }
+    guarded = {m for m in modules if any(len(set(use.context)) > 1 for use in m.uses)}
+    libraries = _carried_libraries(top, modules)
+    own = [module for module in modules if module not in libraries] or modules
+    program.start(module for module in own if module not in imported or module in guarded)
+    # What remains is imported only in a cycle, or only by code that never runs.
+    program.start(module for module in own if not program.module_reach(module) and module.is_script)
+    for error in errors:
+        message = f"It cannot be read as Python 3: {error.strerror}"
+        yield Finding(error.filename, 1, UNREADABLE, "", message, True)
     for file in files:
-        found += _read_file(file, own_names)
-    return len(files), sorted(set(found))
+        if file.endswith(_TEXT_SUFFIXES):
+            yield from _mentioned_environments(file)
 
 
-def _python_files(top: str, on_error: Callable[[OSError], None]) -> Iterator[str]:
-    for folder, children, names in os.walk(top, onerror=on_error):
-        children[:] = [child for child in children if not _is_foreign(Path(folder, child))]
-        yield from (os.path.join(folder, name) for name in names if name.endswith(".py"))
+def _carried_libraries(top: str, modules: list[Module]) -> set[Module]:
+    """Returns the files of other projects, which count only as far as the program imports them."""
+    names_of_libraries = {library.name for library in table.libraries()}
+    carried = set()
+    for module in modules:
+        folders = Path(os.path.relpath(module.path, top)).parts[:-1]
+        for depth, name in enumerate(folders, 1):
+            folder = Path(top, *folders[:depth])
+            is_copy = name in names_of_libraries and os.path.isfile(folder / "__init__.py")
+            is_top = not os.path.isfile(folder.parent / "__init__.py")
+            if (is_copy and is_top) or name in ("third_party", "vendor", "_vendor", "external"):
+                carried.add(module)
+    return carried
 
 
-def _is_foreign(folder: Path) -> bool:
-    """Hidden folders and virtual environments are no part of the program."""
-    marks = (folder / "pyvenv.cfg", folder / "conda-meta")
-    return folder.name.startswith(".") or any(map(os.path.exists, marks))
-
-
-def _own_names(path: str, files: list[str]) -> set[str]:
-    """The top-level modules that the program may find in itself, as it can extend `sys.path`."""
-    top = Path(os.path.abspath(path))
-    names = {part for file in files for part in Path(os.path.relpath(file, top)).parts}
-    folder = top if top.is_dir() else top.parent
-    while True:
-        names.update(entry.name for entry in folder.glob("*") if _is_module(entry))
-        if not (folder / "__init__.py").exists() or folder == folder.parent:
-            return {name.partition(".")[0] for name in names}
-        folder = folder.parent
-
-
-def _is_module(entry: Path) -> bool:
-    return entry.suffix in (".py", ".pyx", ".so", ".pyd") or any(entry.glob("*.py"))
-
-
-def _read_file(file: str, own_names: set[str]) -> Iterator[Finding]:
+def _mentioned_environments(file: str) -> Iterator[Finding]:
     try:
-        tree = syntax.parse_file(file)
-    except syntax.UnreadableError as error:
-        yield _unreadable(file, error.line, str(error))
+        if not os.path.isfile(file) or os.path.getsize(file) > _MOST_TEXT_BYTES:
+            return
+        lines = Path(file).read_text(encoding="utf-8", errors="replace").splitlines()
+    except OSError:
         return
-    uses_gym = False
-    for name, line, is_import, guarded in references.find(tree):
-        root = name.partition(".")[0]
-        uses_gym |= root == "gym"
-        result = resolve(name, is_import, root in own_names)
-        if result:
-            yield Finding(file, line, *result, blocker=result.kind != SUPPLIED and not guarded)
-    if uses_gym:
-        yield from _environment_ids(file, tree)
-    copy = recognition.recognize(tree)
-    if copy:
-        message = f"A copy from {copy}. To use tf_util in its place, pass --replace {file}"
-        yield Finding(file, 1, REPLACEABLE, _module_name(file), message, blocker=False)
+    for number, line in enumerate(lines, 1):
+        for word in re.findall(r"[\w-]+", line) if "-v" in line else ():
+            found = _environment(word)
+            if found and found.part:
+                yield Finding(file, number, *found[:3], False, part=found.part, may_fail=True)
 
 
-def _environment_ids(file: str, tree: ast.Module) -> Iterator[Finding]:
-    for node in ast.walk(tree):
-        text = vars(node).get("value", vars(node).get("s"))  # `s` is Python 3.7's name.
-        if isinstance(text, str) and isinstance(node, ast.expr):
-            for library in table.libraries():
-                found = library.environment and library.environment(text)
-                if found and found.note:
-                    yield Finding(file, node.lineno, SUPPLIED, text, found.note, blocker=False)
+def _environment(text: str) -> Resolution | None:
+    found = names.environment(text)
+    if found and found.refusal:
+        return Resolution(UNSUPPORTED, text, found.refusal)
+    if found and found.part and not names.is_complete(found.part.name):
+        return names.part_resolution(found.part, text)
+    return Resolution(SUPPLIED, text, found.note, fails=False) if found and found.note else None
 
 
-def _unreadable(file: str, line: int, reason: object) -> Finding:
-    return Finding(file, line, UNREADABLE, "", f"It cannot be read as Python 3: {reason}", True)
+class _Checker:
+    """Turns the uses of a program's modules into findings."""
+
+    def __init__(self, program: Program, is_folder: bool, resolve: bool, supplied: bool) -> None:
+        self._program = program
+        self._is_folder, self._resolve, self._supplied = is_folder, resolve, supplied
+        self._ids: list[tuple[Module, Use, Reach]] = []
+        modules = program.modules.values()
+        self._globals = {name for module in modules for name in module.globals}
+        self._methods = {getattr(f.node, "name", "") for m in modules for f in m.functions}
+        self._imported = {
+            use.name.partition(".")[0]
+            for module in modules
+            for use in module.uses
+            if use.kind is Kind.IMPORT and not program.target(module, use.name)
+        }
+
+    def check(self, module: Module) -> Iterator[Finding]:
+        """Yields the findings of one module, except for its environment ids."""
+        loaded = self._program.module_reach(module)
+        for line, error in module.source.errors:
+            message = f"It cannot be read as Python 3: {error}"
+            if sources.is_python_2(error):
+                message = f"{message.rstrip('.?')}. {python2.ADVICE}."
+            found = Resolution(UNREADABLE, "", message)
+            yield _finding(module, line, found, loaded, Reach.ALWAYS)
+        if module in self._program.scripts:
+            for part in table.parts().values():
+                is_notebook = part.name == "notebooks" and sources.is_notebook(module.path)
+                if (part.essential or is_notebook) and not names.is_complete(part.name):
+                    found = names.part_resolution(
+                        part, "A notebook" if is_notebook else "The runner"
+                    )
+                    yield _finding(module, 1, found, loaded, Reach.ALWAYS)
+        for use in module.uses:
+            reach = self._program.reach(module, use)
+            if use.kind in (Kind.ENVIRONMENT, Kind.MADE_ENVIRONMENT):
+                self._ids.append((module, use, reach))
+            elif use.kind is Kind.PYTHON_2 and self._is_python_2(module, use.name):
+                found = Resolution(UNSUPPORTED, use.name, f"{python2.ADVICE}.")
+                yield _finding(module, use.line, found, reach, Reach.CONDITIONAL)
+            elif use.kind in (Kind.IMPORT, Kind.NAME) and (reach or self._supplied):
+                # An import that only some runs make is of an optional back end.
+                least = Reach.ALWAYS if use.kind is Kind.IMPORT else Reach.CONDITIONAL
+                for found in self._resolutions(module, use):
+                    yield _finding(module, use.line, found, reach, least)
+        copy = recognition.recognize(module.source.tree, module.path)
+        if copy and not sources.is_notebook(module.path):
+            fix = f"To use tf_util in its place, pass --replace {module.path}"
+            name = _module_name(module.path)
+            yield Finding(module.path, 1, REPLACEABLE, name, f"A copy from {copy}. {fix}", False)
+
+    def environments(self) -> Iterator[Finding]:
+        """Yields the findings for the environment ids that `check` has met."""
+        if "gymnasium" in self._imported and "gym" not in self._imported:
+            return
+        live = [(use.name, reach) for _, use, reach in self._ids if reach >= Reach.CONDITIONAL]
+        known = [(_environment(text), reach) for text, reach in live if names.environment(text)]
+        # One of several choices blocks nothing, unless none of them can be made.
+        is_stuck = all(found and found.fails for found, _ in known)
+        least = Reach.CONDITIONAL if is_stuck else Reach.ALWAYS
+        for module, use, reach in self._ids:
+            found = _environment(use.name)
+            if use.kind is Kind.MADE_ENVIRONMENT and self._is_unknown_id(use.name):
+                message = "gym has no such id. Check its spelling, or import what registers it."
+                found = Resolution(UNSUPPORTED, use.name, message)
+            if found:
+                yield _finding(module, use.line, found, reach, least)
+
+    def _resolutions(self, module: Module, use: Use) -> Iterator[Resolution]:
+        is_import = use.kind is Kind.IMPORT
+        target = self._program.target(module, use.name if is_import else use.name.partition(".")[0])
+        if target:
+            if target.absent and is_import:
+                message = "The code base has no such module. Its README may say how to build it."
+                yield Resolution(MISSING_PACKAGE, target.absent, message)
+            return
+        part = names.missing_part(use.name)
+        root_part = names.missing_part(use.name.partition(".")[0])
+        # A use of what the import already lacks would only repeat that finding.
+        if part and (is_import or part != root_part):
+            yield part
+        if part and part.fails:
+            return
+        found = names.missing_package(use.name) if is_import else None
+        if found is None and self._resolve and (self._supplied or not names.is_sure(use.name)):
+            found = names.resolve(use.name)
+        if found:
+            yield found
+
+    def _is_python_2(self, module: Module, name: str) -> bool:
+        if name in python2.DICT_METHODS:
+            # Old pandas had `iteritems` too, and the runner supplies it.
+            return name not in self._methods and not (
+                name == "iteritems" and "pandas" in self._imported
+            )
+        may_import = name in self._globals or self._imported.intersection(_COMPATIBILITY_PACKAGES)
+        return not (module.has_star_import and may_import)
+
+    def _is_unknown_id(self, text: str) -> bool:
+        """Whether an id is not in the table, and nothing that the program imports may add it."""
+        if names.environment(text) or ":" in text or not names.environment("CartPole-v0"):
+            return False
+        uses = (use for module in self._program.modules.values() for use in module.uses)
+        registers = any(use.kind is Kind.MEMBER and use.name == "register" for use in uses)
+        return not registers and not any(map(names.may_add_environments, self._imported))
+
+
+def _finding(module: Module, line: int, found: Resolution, reach: Reach, least: Reach) -> Finding:
+    """Returns a finding that is a blocker if its line has at least the reach `least`."""
+    cell, line = module.source.place(line)
+    blocker = found.fails and reach >= least
+    may_fail = found.fails and not blocker and reach > Reach.NEVER
+    part = found.part if reach else ""
+    return Finding(module.path, line, *found[:3], blocker, cell, part, may_fail)
+
+
+def _script_rank(module: Module) -> tuple[bool, bool, bool, int]:
+    """Puts first the file that a folder is likeliest to be run by."""
+    name = os.path.basename(module.path)
+    is_other = bool(re.search(r"^(setup|conf|conftest|__init__)\.py|test", name))
+    is_main = bool(re.match("main|train|run", name))
+    return is_other, not module.is_script, not is_main, module.path.count(os.sep)
+
+
+def _python_path(program: Program, script: Module) -> list[str]:
+    folders: dict[str, None] = {}
+    pending, seen = [script], {script}
+    while pending:
+        module = pending.pop()
+        for use in module.uses:
+            is_sure = use.kind is Kind.IMPORT and program.reach(module, use) is Reach.ALWAYS
+            target = program.target(module, use.name) if is_sure else None
+            if target and target.extra_path:
+                folders[os.path.relpath(target.extra_path)] = None
+            new = set(map(program.load, target.files if target else ())) - seen
+            seen |= new
+            pending += new
+    return sorted(folders)
 
 
 def _module_name(file: str) -> str:

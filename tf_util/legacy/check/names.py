@@ -1,6 +1,6 @@
-"""Decides what the runner will do for one dotted name, by asking the runner itself.
+"""Decides what the runner will do for one dotted name or environment id, by asking its table.
 
-Only the libraries that it patches are ever imported, and nothing of the program's.
+Only the libraries that it supports are ever imported, and nothing of the program's.
 """
 
 from __future__ import annotations
@@ -10,69 +10,201 @@ import functools
 import importlib
 import importlib.util
 import os
+import re
 import sys
+import sysconfig
 import warnings
+from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any, Iterator, NamedTuple
 
 from tf_util.legacy import activation, settings, table
 from tf_util.legacy.errors import MissingPartError
 from tf_util.legacy.imports import patching
-from tf_util.legacy.imports.library import look_up, merged, refusal
+from tf_util.legacy.imports.library import Environment, look_up, merged, refusal
+from tf_util.legacy.imports.parts import Part
 
 SUPPLIED = "supplied"
 UNSUPPORTED = "unsupported"
 MISSING_PACKAGE = "missing-package"
 
-_LIBRARIES = table.libraries()
-_VIEWS = merged(library.views for library in _LIBRARIES)
-_NEEDS = merged(library.needs for library in _LIBRARIES)
-_REFUSED = merged(library.refused for library in _LIBRARIES)
-_MODULES = {name for each in _LIBRARIES for name in (*each.patches, *each.modules, *each.overrides)}
-# Not every package that is patched is safe to import: Baselines starts MPI.
-_PATCHED = {name.partition(".")[0] for name in (*_VIEWS, *_MODULES, *_REFUSED)} - {"baselines"}
-_PIP_NAMES = {
-    "Box2D": "box2d-py",
+# What pip calls the packages that old programs often import. No other name is ever suggested.
+DISTRIBUTIONS = {
+    **{
+        name: name
+        for name in """click cloudpickle dill docopt h5py imageio joblib jsonpickle matplotlib
+        moviepy mpi4py networkx numba pandas psutil pybullet pyglet pytest redis scipy
+        seaborn tabulate termcolor torch tqdm""".split()
+    },
     "PIL": "pillow",
     "cv2": "opencv-python-headless",
+    "dateutil": "python-dateutil",
     "gin": "gin-config",
+    "progressbar": "progressbar2",
+    "pybullet_envs": "pybullet",
     "ruamel": "ruamel.yaml",
     "skimage": "scikit-image",
     "sklearn": "scikit-learn",
-    "sonnet": "dm-sonnet",
     "tree": "dm-tree",
     "yaml": "pyyaml",
     "zmq": "pyzmq",
 }
+_REMOVED_FROM_PYTHON = """aifc asynchat asyncore audioop cgi cgitb chunk crypt distutils
+    dummy_threading formatter imghdr imp lib2to3 mailcap nntplib parser pipes smtpd sndhdr sunau
+    symbol telnetlib uu xdrlib""".split()
+_OTHER_SYSTEMS = "msvcrt winreg winsound fcntl pwd resource termios".split()
+# An id that the program builds, as in `game + "NoFrameskip-v4"`, is looked up with one game.
+_UNNAMED_GAME = re.compile(r"^({\w*}|%s)?(?=(-ram|NoFrameskip|Deterministic)+-v\d$)")
+
+_STANDARD_PATH = [
+    sysconfig.get_path("stdlib"),
+    sysconfig.get_config_var("DESTSHARED") or os.devnull,
+]
+_LIBRARIES = table.libraries()
+_VIEWS = merged(library.views for library in _LIBRARIES)
+_NEEDS = merged(library.needs for library in _LIBRARIES)
+_PREFERS = merged(library.prefers for library in _LIBRARIES)
+_REFUSED = merged(library.refused for library in _LIBRARIES)
+_SERVED = {name for each in _LIBRARIES for name in (*each.modules, *each.overrides)}
+_DECLARED = {*_SERVED, *_VIEWS, *_REFUSED, *(name for each in _LIBRARIES for name in each.patches)}
+# The parts that are one ordinary package, with whatever that needs.
+_PROVIDERS = {
+    next(iter(part.requirements)): part
+    for part in table.parts().values()
+    if part.requirements and not part.releases
+}
 
 
 class Resolution(NamedTuple):
-    """What becomes of a name."""
+    """What becomes of a name. `part` is what to install, and `fails` says if it stops a run."""
 
     kind: str
     name: str
     message: str
+    fails: bool = True
+    part: str = ""
 
 
 @functools.lru_cache(maxsize=None)
-def resolve(name: str, is_import: bool, is_own: bool) -> Resolution | None:
-    """Returns None for a name that needs nothing from the runner.
+def is_library(root: str) -> bool:
+    """Whether a top-level name is installed, or one that the runner supplies or can install."""
+    if root == "tf_util":  # The program's own wins, wherever it is.
+        return False
+    return root in _SERVED or root in _VIEWS or root in _NEEDS or _is_installed(root)
 
-    Args:
-        name: A dotted name, such as `tensorflow.contrib.layers.flatten`.
-        is_import: Whether it is being imported rather than used.
-        is_own: Whether the program has a module that is called as its first part.
-    """
+
+def missing_part(name: str) -> Resolution | None:
+    """Says what has to be installed for a dotted name. It imports nothing."""
     root = name.partition(".")[0]
-    if is_own and root not in ("tensorflow", "gym", "numpy"):
+    # A real module of that name wins over the one that the part would serve.
+    is_real = any(root in each.modules for each in _LIBRARIES) and _is_installed(root)
+    needed = None if is_real else look_up(name, _NEEDS)
+    if needed is None and not is_library(root):
+        needed = _PROVIDERS.get(root)
+    if needed and not is_complete(needed.name):
+        return part_resolution(needed, _subject(name, needed))
+    preferred = look_up(name, _PREFERS)
+    if preferred and not is_complete(preferred.name):
+        message = f"{root} is closer to the old one with {preferred.purpose}. Run "
+        return Resolution(
+            MISSING_PACKAGE, root, f"{message}`{preferred.command}`.", False, preferred.name
+        )
+    return None
+
+
+def missing_package(name: str) -> Resolution | None:
+    """Says why a module that is not the program's own cannot be imported. It imports nothing."""
+    root = name.partition(".")[0]
+    if is_library(root) or root == "tf_util":
+        return None
+    if root in _REFUSED:
+        return Resolution(UNSUPPORTED, root, refusal(root, _REFUSED))
+    if root in _REMOVED_FROM_PYTHON:
+        return Resolution(UNSUPPORTED, root, "Python has removed it. Use an older Python.")
+    if root in _OTHER_SYSTEMS:
+        return Resolution(UNSUPPORTED, root, "Python has it only on another operating system.")
+    if root in DISTRIBUTIONS:
+        return Resolution(MISSING_PACKAGE, root, f"Install the package {DISTRIBUTIONS[root]}.")
+    fix = "Install the package that holds it, which the code base's requirements should name."
+    return Resolution(MISSING_PACKAGE, root, fix)
+
+
+def is_sure(name: str) -> bool:
+    """Whether a name is known to resolve, without importing its library."""
+    return any(library.has and library.has(name) for library in _LIBRARIES)
+
+
+@functools.lru_cache(maxsize=None)
+def resolve(name: str) -> Resolution | None:
+    """Looks a name up under the runner. Returns None if it needs nothing from the runner."""
+    root = name.partition(".")[0]
+    if not (_is_supported(root) and is_library(root)):
         return None
     with _libraries_only():
-        part = look_up(name, _NEEDS)
-        if part and not part.is_installed():
-            return Resolution(MISSING_PACKAGE, root, str(part.error(root))) if is_import else None
-        if root not in _VIEWS and not _is_installed(root):
-            return _missing(root) if is_import else None
-        return _resolve(name) if root in _PATCHED else None
+        _start_runner()
+        found = _resolve(name)
+    preferred = look_up(name, _PREFERS)
+    # The preferred part may have the name, unless that is known to be gone.
+    is_gone = any(f"{name}.".startswith(f"{each}.") for each in _REFUSED if "." in each)
+    if found and found.kind == UNSUPPORTED and preferred and not is_gone:
+        return found if is_complete(preferred.name) else part_resolution(preferred, found.name)
+    return found
+
+
+@functools.lru_cache(maxsize=None)
+def environment(text: str) -> Environment | None:
+    """Returns what the table knows of an environment id."""
+    env_id = _UNNAMED_GAME.sub("Pong", text.rpartition(":")[2])
+    found = (library.environment(env_id) for library in _LIBRARIES if library.environment)
+    return next((each for each in found if each is not None), None)
+
+
+def may_add_environments(root: str) -> bool:
+    """Whether importing a package may register environment ids that the table does not know."""
+    is_common = root in DISTRIBUTIONS and "bullet" not in root
+    return not (is_common or _is_standard(root) or _is_supported(root))
+
+
+def part_resolution(part: Part, subject: str) -> Resolution:
+    """Returns the finding that `subject` needs a part that is not installed."""
+    return Resolution(MISSING_PACKAGE, subject, str(part.error(subject)), part=part.name)
+
+
+@functools.lru_cache(maxsize=None)
+def is_complete(part: str) -> bool:
+    """Whether the part of this name is installed."""
+    with _libraries_only():
+        return table.parts()[part].is_installed()
+
+
+def _subject(name: str, part: Part) -> str:
+    """Returns the shortest prefix of a name that needs the part."""
+    prefixes = (".".join(name.split(".")[:count]) for count in range(1, name.count(".") + 2))
+    return next((each for each in prefixes if _NEEDS.get(each) is part), name.partition(".")[0])
+
+
+@functools.lru_cache(maxsize=None)
+def _is_supported(root: str) -> bool:
+    """A patch alone does not make a package safe to import: Baselines would start MPI."""
+    if root in _VIEWS or any(root == library.name for library in _LIBRARIES):
+        return True
+    declared = _DECLARED if _is_standard(root) else (*_SERVED, *_REFUSED)
+    return any(name.partition(".")[0] == root for name in declared)
+
+
+def _is_standard(root: str) -> bool:
+    """Whether a top-level module is in the standard library."""
+    return root in sys.builtin_module_names or bool(PathFinder.find_spec(root, _STANDARD_PATH))
+
+
+@functools.lru_cache(maxsize=None)
+def _is_installed(root: str) -> bool:
+    with _libraries_only():
+        spec = None if root in sys.modules else importlib.util.find_spec(root)
+    # Once the runner is on, its own finders answer too.
+    return (root in sys.modules and root not in _SERVED) or bool(
+        spec and (root not in _SERVED or spec.has_location)
+    )
 
 
 @contextlib.contextmanager
@@ -83,7 +215,6 @@ def _libraries_only() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            _start_runner()
             yield
     finally:
         sys.path[:] = path
@@ -96,57 +227,50 @@ def _start_runner() -> None:
     activation.activate()
 
 
-def _is_installed(root: str) -> bool:
-    return root in sys.modules or importlib.util.find_spec(root) is not None
-
-
-def _missing(root: str) -> Resolution:
-    if root in _REFUSED:
-        return Resolution(UNSUPPORTED, root, refusal(root, _REFUSED))
-    fix = f"Install the package that holds it, probably {_PIP_NAMES.get(root, root)}."
-    return Resolution(MISSING_PACKAGE, root, fix)
-
-
 def _resolve(name: str) -> Resolution | None:
     path, *parts = name.split(".")
-    in_view = path in _VIEWS and _VIEWS[path].shown_to(path, {"__name__": "__main__"})
+    view = _VIEWS.get(path)
+    in_view = False
     try:
-        value = _VIEWS[path].load(path, ()) if in_view else importlib.import_module(path)
+        in_view = bool(view and view.shown_to(path, {"__name__": "__main__"}))
+        value = view.load(path, ()) if view and in_view else importlib.import_module(path)
         for part in parts:
             # What a class or an object holds is its own affair, and `__main__` would run.
             if not isinstance(value, ModuleType) or part.startswith("__"):
                 break
             path = f"{path}.{part}"
-            value = _member(value, part, may_import=in_view or path.startswith("gym."))
+            value = _member(value, path)
     except MissingPartError as error:
-        return Resolution(MISSING_PACKAGE, path, str(error))
-    except (AttributeError, ImportError):
-        return Resolution(UNSUPPORTED, name if in_view else path, refusal(name, _REFUSED))
+        return Resolution(MISSING_PACKAGE, path, str(error), part=error.part)
+    except (AttributeError, ImportError) as error:
+        lacking = getattr(error, "name", None) if isinstance(error, ModuleNotFoundError) else None
+        found = lacking and (missing_part(lacking) or missing_package(lacking))
+        is_whole = in_view and name.partition(".")[0] in _REFUSED
+        return found or Resolution(UNSUPPORTED, name if is_whole else path, refusal(name, _REFUSED))
     except Exception as error:  # A library's own fault must not end the report.
         return Resolution(UNSUPPORTED, path, f"Loading it fails: {error}")
     if in_view and any(each.supplies and each.supplies(path) for each in _LIBRARIES):
-        return Resolution(SUPPLIED, path, "It is as in TensorFlow 1.x.")
-    if any(path == each or path.startswith(f"{each}.") for each in patching.SUPPLIED):
-        return Resolution(SUPPLIED, path, "The runner restores it.")
+        return Resolution(SUPPLIED, path, "It is as in TensorFlow 1.x.", fails=False)
+    if look_up(path, dict.fromkeys(patching.SUPPLIED, True)):
+        return Resolution(SUPPLIED, path, "The runner restores it.", fails=False)
     return None
 
 
-def _member(module: Any, name: str, may_import: bool) -> Any:
+def _member(module: Any, path: str) -> Any:
     """Returns an attribute or a submodule; None for one that exists but need not be loaded."""
-    path = f"{module.__name__}.{name}"
+    name = path.rpartition(".")[2]
     try:
         return getattr(module, name)
     except AttributeError:
-        is_package = hasattr(module, "__path__")
-        if look_up(path, _REFUSED) or not is_package or not importlib.util.find_spec(path):
+        submodule = f"{module.__name__}.{name}"
+        is_package = hasattr(module, "__path__") and module.__spec__.loader is not None
+        if submodule not in sys.modules and not (
+            is_package and importlib.util.find_spec(submodule)
+        ):
             raise
-    try:
-        return importlib.import_module(path) if may_import or path in _MODULES else None
-    except _optional_dependency_errors():
-        return None
-
-
-def _optional_dependency_errors() -> tuple[type[Exception], ...]:
-    """gym's simulators need packages of their own, which it names when the task is made."""
-    gym_error = getattr(sys.modules.get("gym.error"), "DependencyNotInstalled", ImportError)
-    return ImportError, gym_error
+    root = path.partition(".")[0]
+    is_declared = any(f"{each}.".startswith(f"{path}.") for each in _DECLARED)
+    is_refused = look_up(path, _REFUSED) is not None
+    if is_declared or is_refused or root in _VIEWS or root in _NEEDS:
+        return importlib.import_module(submodule)
+    return None

@@ -1,40 +1,150 @@
-"""Prints the findings of `tf-util check`, for people or as JSON."""
+"""Prints the findings of `tf-util check`: by cause, line by line, or as JSON."""
 
 from __future__ import annotations
 
 import collections
 import contextlib
+import importlib.util
 import json
+import os
+import shlex
 import sys
 from typing import Iterator, Sequence
 
-from tf_util.legacy.check import findings
+from tf_util.legacy import table
+from tf_util.legacy.check import findings, names
+from tf_util.legacy.check.findings import Finding, Report
+from tf_util.legacy.shims import python2
 
 JSON_VERSION = 1
+_JSON_KEYS = ("file", "line", "kind", "name", "message", "blocker")
+_MOST_NAMES = 4
 
 
-def print_report(path: str, as_json: bool) -> int:
+def print_report(path: str, as_json: bool = False, verbose: bool = False) -> int:
     """Prints the report on `path`, and returns 1 if it holds a blocker, or else 0."""
     with contextlib.redirect_stdout(sys.stderr):  # Some libraries greet as they load.
-        file_count, found = findings.read(path)
-    blockers = sum(finding.blocker for finding in found)
+        report = findings.read(path, supplied=as_json or verbose)
+    blockers = sum(finding.blocker for finding in report.findings)
     if as_json:
-        listed = [finding._asdict() for finding in found]
-        report = {"version": JSON_VERSION, "files": file_count, "blockers": blockers}
-        text = json.dumps({**report, "findings": listed}, indent=1)
+        listed = [_as_json(finding) for finding in report.findings]
+        head = {"version": JSON_VERSION, "files": report.files, "blockers": blockers}
+        text = json.dumps({**head, "findings": listed}, indent=1)
     else:
-        counts = collections.Counter(finding.kind for finding in found)
-        totals = ", ".join(f"{counts[kind]} {kind}" for kind in findings.KINDS)
-        text = "\n".join([*_lines(found), f"Files: {file_count} ({totals}). Blockers: {blockers}."])
+        text = "\n".join(_every_line(report) if verbose else _by_cause(path, report))
     # A file's name need not be valid in the terminal's encoding.
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
     return int(blockers > 0)
 
 
-def _lines(found: Sequence[findings.Finding]) -> Iterator[str]:
+def _as_json(finding: Finding) -> dict[str, object]:
+    fields = {key: getattr(finding, key) for key in _JSON_KEYS}
+    return {**fields, "cell": finding.cell} if finding.cell else fields
+
+
+def _every_line(report: Report) -> Iterator[str]:
     """Yields what needs the reader's attention last, where a terminal shows it."""
-    for each in sorted(found, key=lambda each: (each.blocker, each.kind != findings.SUPPLIED)):
+    found = report.findings
+    for each in sorted(found, key=lambda each: (each.blocker, each.kind != names.SUPPLIED)):
         kind = f"{each.kind} (blocker)" if each.blocker else each.kind
-        detail = each.message if each.name in each.message else f"{each.name}. {each.message}"
-        yield f"{each.file}:{each.line}: {kind}: {detail}"
+        yield f"{_place(each)}: {kind}: {_detail(each)}"
+    counts = collections.Counter(finding.kind for finding in found)
+    totals = ", ".join(f"{counts[kind]} {kind}" for kind in findings.KINDS)
+    yield f"Files: {report.files} ({totals}). Blockers: {sum(each.blocker for each in found)}."
+
+
+def _by_cause(path: str, report: Report) -> Iterator[str]:
+    causes: dict[str, list[Finding]] = collections.defaultdict(list)
+    for each in report.findings:
+        is_note = each.kind == findings.REPLACEABLE or (
+            each.kind == names.SUPPLIED and names.environment(each.name)
+        )
+        if each.blocker or each.may_fail or each.part or is_note:
+            causes[_cause(each)].append(each)
+    sections: dict[str, list[list[Finding]]] = {
+        "Notes": [],
+        "Missing, but only some runs need it": [],
+        "Blockers": [],
+    }
+    for group in causes.values():
+        group.sort(key=lambda each: not each.blocker)
+        level = 2 if group[0].blocker else any(each.may_fail for each in group)
+        list(sections.values())[level].append(group)
+    for title, groups in sections.items():
+        if groups:
+            yield f"{title}:"
+        for group in groups:
+            count = len({(each.file, each.cell, each.line) for each in group})
+            yield f"  {_place(group[0])} ({_count(count, 'place')}): {_summary(group)}"
+    notebooks = " and notebooks" if path.lower().endswith("ipynb") or os.path.isdir(path) else ""
+    yield f"Files{notebooks} read: {report.files}. Blockers: {len(sections['Blockers'])}."
+    yield from _next_step(path, report)
+
+
+def _cause(finding: Finding) -> str:
+    if python2.ADVICE in finding.message:
+        return python2.ADVICE
+    if finding.kind == names.UNSUPPORTED and finding.message.startswith("tf-util cannot supply"):
+        # Names of one module that have the same alternative.
+        return finding.name.rpartition(".")[0] + finding.message.partition(". ")[2]
+    return finding.part or _detail(finding)
+
+
+def _summary(group: Sequence[Finding]) -> str:
+    first = group[0]
+    listed = list(dict.fromkeys(each.name or "syntax" for each in group))
+    subject = ", ".join(listed[:_MOST_NAMES])
+    if len(listed) > _MOST_NAMES:
+        subject += f" and {len(listed) - _MOST_NAMES} more"
+    if python2.ADVICE in first.message:
+        return f"{subject}. {python2.ADVICE}."
+    if len(listed) == 1:
+        return _detail(first)
+    if first.part:
+        return f"{subject}. {table.parts()[first.part].error('Each')}"
+    return f"tf-util cannot supply {subject}. {first.message.partition('. ')[2]}"
+
+
+def _next_step(path: str, report: Report) -> Iterator[str]:
+    blockers = [each for each in report.findings if each.blocker]
+    is_python_2 = [each for each in blockers if python2.ADVICE in each.message]
+    scripts = sorted({each.file for each in is_python_2 if each.file.endswith(".py")})
+    packages = {names.DISTRIBUTIONS.get(each.name) for each in blockers if not each.part} - {None}
+    # A part that only brings the program closer to its old results is still worth installing.
+    parts = [each for each in report.findings if each.part and not each.may_fail]
+    if scripts:
+        python = "python3.12" if sys.version_info >= (3, 13) else "python"
+        command = [python, "-m", "lib2to3", "-w", *([path] if os.path.isdir(path) else scripts)]
+    elif parts:
+        command = ["tf-util", "install", path]
+    elif packages:
+        installer = ["pip"] if importlib.util.find_spec("pip") else ["uv", "pip"]
+        command = [*installer, "install", *sorted(map(str, packages))]
+    elif blockers:
+        yield "Mend the blockers as described, then check again."
+        command = ["tf-util", "check", path]
+    else:
+        command = ["tf-util", "run", report.script]
+    words = [
+        shlex.quote(f"./{word}" if word == path and path[0] == "-" else word) for word in command
+    ]
+    if command[1] == "run" and report.python_path:
+        words.insert(0, f"PYTHONPATH={shlex.quote(os.pathsep.join(report.python_path))}")
+    yield f"Next: {' '.join(words)}"
+
+
+def _place(finding: Finding) -> str:
+    cell = f"cell {finding.cell}:" if finding.cell else ""
+    return f"{finding.file}:{cell}{finding.line}"
+
+
+def _detail(finding: Finding) -> str:
+    is_named = finding.name in finding.message.replace(".", " ").split() or (
+        finding.name in finding.message and (not finding.name or not finding.name.isidentifier())
+    )
+    return finding.message if is_named else f"{finding.name}. {finding.message}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

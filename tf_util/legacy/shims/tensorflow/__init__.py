@@ -70,6 +70,7 @@ LIBRARY = Library(
     parts=[LAYERS],
     needs={"tensorflow": LAYERS},
     refused=REFUSED,
+    has=deferred(f"{__name__}.coverage:has"),
     supplies=deferred(f"{__name__}.views:is_supplied"),
     pickled={
         **{f"tf1.contrib.{name}": f"{__name__}.contrib.{name}" for name in _CONTRIB},

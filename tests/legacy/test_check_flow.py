@@ -1,0 +1,117 @@
+"""Which findings block a program. These import no library, so they run in this process."""
+
+import pytest
+
+from tests.legacy.runner import needs_extra, notebook, write
+from tf_util.legacy.check import findings, names
+
+pytestmark = needs_extra
+
+
+@pytest.fixture
+def blockers(tmp_path, monkeypatch):
+    """Writes files, with `__` for a slash, and returns the names that block `path`."""
+    monkeypatch.chdir(tmp_path)
+
+    def check(main, path="main.py", **files):
+        files = {name.replace("__", "/") + ".py": files[name] for name in files}
+        write(
+            tmp_path, {"main.py": main, **{k.replace("INIT", "__init__"): files[k] for k in files}}
+        )
+        report = findings.read(path, resolve=False)
+        return sorted({each.name for each in report.findings if each.blocker})
+
+    return check
+
+
+FLOWS = {
+    "import absent": True,
+    "import importlib\nimportlib.import_module('absent')": True,
+    "if __name__ == '__main__':\n import absent": True,
+    "def main():\n import absent\nmain()": True,
+    "class A:\n def go(self):\n  import absent\nA().go()": True,
+    "try:\n import absent\nexcept ImportError:\n raise SystemExit": True,
+    "try:\n import absent\nexcept KeyError:\n pass": True,
+    "import sys\nif sys.version_info >= (3, 5):\n import absent": True,
+    "import sys\nif sys.version_info[0] == 2:\n pass\nelse:\n import absent": True,
+    "ON = True\nif ON:\n import absent": True,
+    "def plot():\n import absent\nprint()": False,
+    "def torch():\n import absent\nif len(__file__) > 999:\n torch()": False,
+    "try:\n import absent\nexcept ImportError:\n pass": False,
+    "import contextlib\nwith contextlib.suppress(ImportError):\n import absent": False,
+    "import sys\nif 'torch' in sys.argv:\n import absent": False,
+    "import sys\nif sys.version_info.major < 3:\n xrange": False,
+    "import sys\nPY2 = sys.version[0] == '2'\ntext = unicode if PY2 else str": False,
+    "from sys import platform\nif platform.startswith('os2') and input():\n xrange": False,
+    "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n xrange": False,
+    "try:\n xrange\nexcept NameError:\n pass": False,
+    "xrange = range\nxrange(1)": False,
+    "from functools import reduce\nprint(reduce, [file for file in 'a'])": False,
+    "def unused():\n xrange(1)\nprint()": False,
+    "def used():\n xrange(1)\nused()": True,
+    "{}.iteritems()": True,
+    "import cPickle": True,
+    "print 'x'": True,
+}
+
+
+@pytest.mark.parametrize("source", FLOWS)
+def test_a_blocker_is_what_python_stops_at(source, blockers):
+    assert bool(blockers(source)) == FLOWS[source]
+    try:
+        exec(source, {"__name__": "__main__", "__file__": "main.py"})
+        stops = False
+    except BaseException:
+        stops = True
+    assert stops == FLOWS[source]
+
+
+def test_a_script_is_followed_and_the_rest_is_ignored(blockers):
+    files = {
+        "pkg__INIT": "from . import a",
+        "pkg__a": "from .b import f\nif __name__ == '__main__':\n import only_as_script",
+        "pkg__b": "import deep\ndef f(): pass",
+        "other": "import unrelated",
+    }
+    assert blockers("import pkg\nimport pkg.built.part", **files) == ["deep", "pkg.built"]
+    assert blockers("import pkg", ".") == ["deep", "only_as_script", "unrelated"]
+
+
+@pytest.mark.parametrize("path", ["main.py", "."])
+def test_an_optional_back_end_and_a_carried_library_block_nothing(path, blockers):
+    main = "import sys, carried\nif sys.argv[1:]:\n import theano_backend"
+    files = {"theano_backend": "import theano", "third_party__carried__INIT": ""}
+    assert blockers(main, path, third_party__carried__extras="import cntk", **files) == []
+    assert findings.read("main.py", resolve=False).python_path == ["third_party"]
+
+
+def test_a_folder_that_the_script_adds_to_the_path_is_searched(blockers):
+    main = "import os, sys\nsys.path.append(os.path.join('a', 'utils'))\nimport tf_util"
+    assert blockers(main, a__utils__tf_util="import absent") == ["absent"]
+    assert findings.read("main.py", resolve=False).python_path == []
+
+
+def test_an_environment_id_needs_its_simulator(blockers, monkeypatch):
+    monkeypatch.setattr(names, "is_complete", lambda part: part in ("tensorflow", "gym"))
+    lander = "LunarLander-v2"
+    assert blockers(f"import gym\ngym.make('{lander}')") == [lander]
+    assert blockers(f"import gym\nfor name in ['{lander}']: gym.make(name)") == [lander]
+    assert blockers(f"IDS = ['{lander}']\nimport gym\ngym.make('CartPole-v0')") == []
+    assert blockers("import gym\ngym.make(input() + 'NoFrameskip-v4')") == ["NoFrameskip-v4"]
+    assert blockers("from gym.envs.box2d import lunar_lander") == ["gym.envs.box2d"]
+    assert blockers("import gym\ngym.make('CartPool-v0')") == ["CartPool-v0"]
+    assert blockers("import gym\ngym.register('Own-v0')\ngym.make('Own-v0')") == []
+
+
+def test_a_notebook_is_read_past_its_magics(tmp_path):
+    cells = [
+        "%matplotlib inline\nfiles = !ls\nfor _ in files:\n    !echo a \\\n b\nlen?",
+        "%%bash\nimport not_python",
+        "%%time\nx = (5\n     % 2)",
+        "\n%time import absent",
+    ]
+    write(tmp_path, {"a.ipynb": notebook(*cells)})
+    found = findings.read(str(tmp_path), resolve=False).findings
+    assert [(each.cell, each.line, each.name, each.blocker) for each in found] == [
+        (5, 2, "absent", True)
+    ]

@@ -1,0 +1,111 @@
+"""Lists the scripts and notebooks of a code base, and parses them."""
+
+from __future__ import annotations
+
+import ast
+import bisect
+import functools
+import os
+import re
+from typing import Callable, Iterator, NamedTuple
+
+from tf_util.legacy import notebooks, syntax
+
+# The body of any other cell magic, such as `%%bash`, is not Python that runs here.
+_PYTHON_CELL_MAGIC = re.compile(r"%%(time|timeit|capture|prun)\b")
+_MAGICS = [
+    (re.compile(r"^([ \t]*)%time +(?=\w)", re.M), r"\1"),
+    (re.compile(r"^([ \t]*[\w, ]+=) *[%!](.*\\\n)*.*", re.M), r"\1 None"),
+    (re.compile(r"^([ \t]*)((%+[a-zA-Z]|!(?!=)|\?)(.*\\\n)*.*|[\w.]+\?+ *$)", re.M), r"\1pass"),
+    (re.compile(r"^(cd|ls|pwd|cat|mkdir|pip|conda) +[^=(\s].*", re.M), "pass"),
+]
+_PYTHON_2_SYNTAX = re.compile(
+    r"""\b(print|exec)\s+[^\s(=]|print\s*["'>]|\bexcept\s.*,\s*\w+\s*:|\braise\s+[\w.]+\s*,|`|<>
+    |\bur["']|\b\d+L\b|(?<![\w.])0\d+\b|\blambda\s*\(|\bdef\s+\w+\(.*[(,]\s*\(""",
+    re.X,
+)
+
+
+class Source(NamedTuple):
+    """A parsed file. A notebook's cells form one tree, in which lines go on counting.
+
+    Attributes:
+        tree: What could be parsed.
+        errors: The line of each part that could not, and why.
+        cells: For each code cell, the number of lines before it, and its position.
+    """
+
+    tree: ast.Module
+    errors: list[tuple[int, syntax.UnreadableError]]
+    cells: list[tuple[int, int]]
+
+    def place(self, line: int) -> tuple[int, int]:
+        """Returns the cell, or 0 in a script, and the line within it."""
+        index = bisect.bisect_left(self.cells, (line, 0))
+        before, cell = self.cells[index - 1] if index else (0, 0)
+        return cell, line - before
+
+
+def walk(top: str, on_error: Callable[[OSError], None] | None = None) -> Iterator[str]:
+    """Yields the files below a folder, except in hidden folders and virtual environments."""
+    for folder, children, names in os.walk(top, onerror=on_error):
+        children[:] = sorted(name for name in children if not is_foreign(folder, name))
+        yield from (os.path.join(folder, name) for name in sorted(names))
+
+
+def is_foreign(parent: str, name: str) -> bool:
+    """Whether a folder is no part of the program."""
+    marks = (os.path.join(parent, name, mark) for mark in ("pyvenv.cfg", "conda-meta"))
+    return name.startswith(".") or any(map(os.path.exists, marks))
+
+
+def is_notebook(path: str) -> bool:
+    """Whether a file is read as a Jupyter notebook."""
+    return path.lower().endswith(notebooks.SUFFIX)
+
+
+def is_python_2(error: syntax.UnreadableError) -> bool:
+    """Whether a syntax error is one that Python 2 would not have raised."""
+    is_known = re.search("Missing parentheses|inconsistent use of tabs|leading zeros", str(error))
+    return bool(is_known or _PYTHON_2_SYNTAX.search(error.text[:500]))
+
+
+def read(path: str) -> Source:
+    """Parses a script or a notebook. It raises nothing: see `Source.errors`."""
+    source = Source(ast.parse(""), [], [])
+    try:
+        if not is_notebook(path):
+            return Source(syntax.parse_file(path), [], [])
+        cells = notebooks.read_cells(path)
+    except syntax.UnreadableError as error:
+        source.errors.append((error.line, error))
+        return source
+    before = 0
+    for cell, text in cells.items():
+        source.cells.append((before, cell))
+        try:
+            source.tree.body.extend(ast.increment_lineno(_parse_cell(text), before).body)
+        except syntax.UnreadableError as error:
+            source.errors.append((before + min(error.line, text.count("\n") + 1), error))
+        before += len(text.splitlines()) + 1
+    return source
+
+
+def _parse_cell(text: str) -> ast.Module:
+    if text.lstrip().startswith("%%") and not _PYTHON_CELL_MAGIC.match(text.lstrip()):
+        return ast.parse("")
+    # IPython takes the first line's indentation off the whole cell.
+    indent = re.search(r"^([ \t]*)\S|\Z", text, re.M)
+    text = re.sub(f"(?m)^{(indent and indent[1]) or ''}", "", text)
+    try:
+        return syntax.parse_source(text)
+    except syntax.UnreadableError:
+        if len(text) > syntax.MAX_BYTES:
+            raise
+    for pattern, python in _MAGICS:
+        text = pattern.sub(functools.partial(_keeping_lines, python), text)
+    return syntax.parse_source(text)
+
+
+def _keeping_lines(template: str, match: re.Match[str]) -> str:
+    return match.expand(template) + "\n" * match[0].count("\n")
