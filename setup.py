@@ -14,6 +14,7 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     packages=find_packages(include=["tf_util", "tf_util.*"]),
+    py_modules=["_tf_util_command"],
     package_data={"": ["py.typed", "*.pyi", "*.txt"]},
     zip_safe=False,
     python_requires=">=3.7",
@@ -39,6 +40,7 @@ setup(
     extras_require={
         "legacy": [
             "gym==0.22.0",
+            "ipython",
             "pygame",
             'tf-keras; python_version >= "3.9"',
             'tf-slim>=1.1; python_version >= "3.9"',
@@ -52,5 +54,5 @@ setup(
         "mpi": ["mpi4py"],
         "mujoco": ["gymnasium[mujoco]"],
     },
-    entry_points={"console_scripts": ["tf-util = tf_util.legacy.cli:main"]},
+    entry_points={"console_scripts": ["tf-util = _tf_util_command:main"]},
 )

@@ -110,7 +110,7 @@ def checked_programs(rng):
     original += b"\nimport os, numpy as np, tensorflow as tf\nos.mkdir('ran')\ntf.zeros(np.int(1))"
     while True:
         Path("program.py").write_bytes(damage_bytes(original, rng))
-        _, found = findings.read("program.py")
+        found = findings.read("program.py").findings
         yield all(finding.kind != findings.UNREADABLE for finding in found)
 
 

@@ -20,6 +20,8 @@ ROWS = (
     "gym",
     "pyglet",
     "atari_py",
+    "jupyter",
+    "python2",
 )
 
 
