@@ -102,7 +102,7 @@ constraints: .venv/.test .envs/legacy/.ready .envs/tf115/.ready .envs/tf215/.rea
 	$(call pip,legacy) --upgrade pip
 	$(call pip,legacy) -e ".[legacy]" -r tests/legacy/requirements.txt
 	$(@D)/bin/python -m pip install -q --no-deps -r tests/legacy/clients.txt
-	$(if $(CONSTRAINTS),PIP_CONSTRAINT=$(CONSTRAINTS)/legacy.txt) $(@D)/bin/tf-util install --all
+	$(if $(CONSTRAINTS),PIP_CONSTRAINT=$(abspath $(CONSTRAINTS))/legacy.txt) $(@D)/bin/tf-util install --all
 	touch $@
 
 .envs/peer-sb3/.ready: benchmarks/peers/sb3.txt
