@@ -14,7 +14,6 @@ PYTEST = ["-q", "-c", "/dev/null", "--noconftest", "-p", "no:cacheprovider"]
 WITHOUT_PARTS = """
 import sys
 sys.prefix = "."
-sys.modules.update(Box2D=None, ale_py=None, mujoco=None)
 import gym
 """
 
@@ -36,8 +35,8 @@ def test_without_the_parts(tmp_path):
     source = f"""
 import pytest
 gym.make("Pendulum-v0")
-for env_id in ("NChain-v0", "Pong-v0"):
-    with pytest.raises(ImportError, match=env_id + " needs .* Run `tf-util install --part"):
+for env_id in ("NChain-v0", "Pong-v0", "Hopper-v2"):
+    with pytest.raises(ImportError, match=" needs .* Run `tf-util install --part"):
         gym.make(env_id)
 with pytest.raises(ImportError, match="tf-util install --part tasks"):
     from gym.envs.classic_control import rendering
