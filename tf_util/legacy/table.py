@@ -20,6 +20,7 @@ ROWS = (
     "gym",
     "pyglet",
     "atari_py",
+    "mujoco_py",
     "jupyter",
     "python2",
 )
