@@ -32,6 +32,8 @@ setup(
         "wrapt",
         f"tensorflow>=2.13; {NEW}",
         f"gymnasium>=0.26.3; {NEW}",
+        # That release takes 1.8 s to import, a fifth of TensorFlow's start-up.
+        f"ml-dtypes!=0.7.0; {NEW}",
         f"tensorflow>=1.15,<2; {OLD}",
         f"importlib_metadata; {OLD}",
         f"protobuf<3.21; {OLD}",
