@@ -49,6 +49,7 @@ FLOWS = {
     "from functools import reduce\nprint(reduce, [file for file in 'a'])": False,
     "def unused():\n xrange(1)\nprint()": False,
     "def used():\n xrange(1)\nused()": True,
+    "import sys\nif '--pause' in sys.argv:\n raw_input()": False,
     "{}.iteritems()": True,
     "import cPickle": True,
     "print 'x'": True,
@@ -92,7 +93,7 @@ def test_a_folder_that_the_script_adds_to_the_path_is_searched(blockers):
 
 
 def test_an_environment_id_needs_its_simulator(blockers, monkeypatch):
-    monkeypatch.setattr(names, "is_complete", lambda part: part in ("tensorflow", "gym"))
+    monkeypatch.setattr(names, "is_complete", lambda part: part.name in ("tensorflow", "gym"))
     lander = "LunarLander-v2"
     assert blockers(f"import gym\ngym.make('{lander}')") == [lander]
     assert blockers(f"import gym\nfor name in ['{lander}']: gym.make(name)") == [lander]
@@ -100,6 +101,8 @@ def test_an_environment_id_needs_its_simulator(blockers, monkeypatch):
     assert blockers("import gym\ngym.make(input() + 'NoFrameskip-v4')") == ["NoFrameskip-v4"]
     assert blockers("from gym.envs.box2d import lunar_lander") == ["gym.envs.box2d"]
     assert blockers("import gym\ngym.make('CartPool-v0')") == ["CartPool-v0"]
+    own = "import gym\ngym.register('Own-v0', entry_point='tasks.own:Own')\ngym.make('Own-v0')"
+    assert blockers(own, tasks__own="import gym.envs.box2d") == ["gym.envs.box2d"]
     assert blockers("import gym\ngym.register('Own-v0')\ngym.make('Own-v0')") == []
 
 

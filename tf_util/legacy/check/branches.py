@@ -20,8 +20,9 @@ class Reach(enum.IntEnum):
 
     NEVER = 0
     OPTIONAL = 1  # The program is prepared for it to be missing.
-    CONDITIONAL = 2
-    ALWAYS = 3
+    REGISTERED = 2  # It is the entry point of one of the program's own environment ids.
+    CONDITIONAL = 3
+    ALWAYS = 4
 
 
 class Context(NamedTuple):
@@ -130,12 +131,16 @@ def _branches(node: ast.AST, tests: list[_Evaluator]) -> Iterator[tuple[list[Any
 
 
 def _catches(kinds: ast.AST | None) -> bool:
-    return kinds is None or any(getattr(each, "id", None) in _CAUGHT for each in ast.walk(kinds))
+    return kinds is None or not _CAUGHT.isdisjoint(_names(kinds))
 
 
 def _gives_up(statement: ast.stmt) -> bool:
     is_exit = isinstance(statement, ast.Expr) and _called(statement.value) in ("exit", "quit")
     return is_exit or isinstance(statement, ast.Raise)
+
+
+def _names(node: ast.AST) -> list[str]:
+    return [getattr(each, "attr", getattr(each, "id", "")) for each in ast.walk(node)]
 
 
 def _called(node: ast.AST) -> str:
@@ -155,8 +160,10 @@ class _Evaluator(NamedTuple):
         try:
             return Reach.ALWAYS if bool(self.value(test)) == taken_if else Reach.NEVER
         except (_UnknownError, LookupError, RecursionError, TypeError, ValueError):
-            names = (getattr(each, "attr", getattr(each, "id", "")) for each in ast.walk(test))
-            return Reach.OPTIONAL if any(map(_FEATURE_TEST.search, names)) else Reach.CONDITIONAL
+            # A global such as `OLD = tf.__version__ < "1"` stands for its own test.
+            tests = [test, *filter(None, map(self.constants.get, _names(test)))]
+            is_probe = any(_FEATURE_TEST.search(name) for each in tests for name in _names(each))
+            return Reach.OPTIONAL if is_probe else Reach.CONDITIONAL
 
     def value(self, node: Any) -> Any:
         name = references.dotted(node, self.aliases)

@@ -21,6 +21,7 @@ REPLACEABLE = "replaceable"
 UNREADABLE = "unreadable"
 KINDS = (SUPPLIED, UNSUPPORTED, MISSING_PACKAGE, REPLACEABLE, UNREADABLE)
 
+_IDS = (Kind.ENVIRONMENT, Kind.MADE_ENVIRONMENT)
 # Programs often take their environment id from a command in one of these.
 _TEXT_SUFFIXES = (".bash", ".cfg", ".gin", ".json", ".md", ".rst", ".sh", ".txt", ".yaml", ".yml")
 _MOST_TEXT_BYTES = 2**18
@@ -29,7 +30,7 @@ _COMPATIBILITY_PACKAGES = ("builtins", "future", "past", "six")
 
 
 class Finding(NamedTuple):
-    """One fact about one line. A blocker stops the program if it reaches that line.
+    """One fact about one line. A blocker is a fault that an ordinary run would meet.
 
     Attributes:
         cell: In a notebook, the cell's position from 1. `line` then counts within the cell.
@@ -78,13 +79,13 @@ def read(path: str, *, resolve: bool = True, supplied: bool = True) -> Report:
         found += _start_folder(program, path)
     else:
         program.start([program.load(path)])
-    checker = _Checker(program, os.path.isdir(path), resolve, supplied)
+    checker = _Checker(program, resolve, supplied)
     for module in list(program.modules.values()):
         found += checker.check(module)
     script = min(program.scripts, key=_script_rank, default=None)
     return Report(
         len(program.modules),
-        sorted({*found, *checker.environments()}, key=lambda each: (each.file, each.cell, each)),
+        sorted(set(found), key=lambda each: (each.file, each.cell, each)),
         script.path if script else path,
         _python_path(program, script) if script else [],
     )
@@ -164,7 +165,7 @@ def _environment(text: str) -> Resolution | None:
     found = names.environment(text)
     if found and found.refusal:
         return Resolution(UNSUPPORTED, text, found.refusal)
-    if found and found.part and not names.is_complete(found.part.name):
+    if found and found.part and not names.is_complete(found.part):
         return names.part_resolution(found.part, text)
     return Resolution(SUPPLIED, text, found.note, fails=False) if found and found.note else None
 
@@ -172,73 +173,87 @@ def _environment(text: str) -> Resolution | None:
 class _Checker:
     """Turns the uses of a program's modules into findings."""
 
-    def __init__(self, program: Program, is_folder: bool, resolve: bool, supplied: bool) -> None:
-        self._program = program
-        self._is_folder, self._resolve, self._supplied = is_folder, resolve, supplied
-        self._ids: list[tuple[Module, Use, Reach]] = []
+    def __init__(self, program: Program, resolve: bool, supplied: bool) -> None:
+        self._program, self._resolve, self._supplied = program, resolve, supplied
         modules = program.modules.values()
+        uses = [(module, use) for module in modules for use in module.uses]
         self._globals = {name for module in modules for name in module.globals}
         self._methods = {getattr(f.node, "name", "") for m in modules for f in m.functions}
+        imports = [(module, use) for module, use in uses if use.kind is Kind.IMPORT]
         self._imported = {
             use.name.partition(".")[0]
-            for module in modules
-            for use in module.uses
-            if use.kind is Kind.IMPORT and not program.target(module, use.name)
+            for module, use in imports
+            if not program.target(module, use.name)
         }
+        self._uses_gym = "gym" in self._imported or "gymnasium" not in self._imported
+        self._may_register = any(map(names.may_add_environments, self._imported)) or any(
+            use.kind is Kind.MEMBER and use.name == "register" for _, use in uses
+        )
+        self._entry_points = {
+            use.name for _, use in imports if use.context.as_module is Reach.REGISTERED
+        }
+        ids = {
+            use.name
+            for module, use in uses
+            if use.kind in _IDS and program.reach(module, use) >= Reach.CONDITIONAL
+        }
+        found = [_environment(text) for text in ids if names.environment(text)]
+        self._has_working_id = not all(each and each.fails for each in found)
 
     def check(self, module: Module) -> Iterator[Finding]:
-        """Yields the findings of one module, except for its environment ids."""
+        """Yields the findings of one module."""
         loaded = self._program.module_reach(module)
-        for line, error in module.source.errors:
-            message = f"It cannot be read as Python 3: {error}"
-            if sources.is_python_2(error):
-                message = f"{message.rstrip('.?')}. {python2.ADVICE}."
-            found = Resolution(UNREADABLE, "", message)
-            yield _finding(module, line, found, loaded, Reach.ALWAYS)
-        if module in self._program.scripts:
-            for part in table.parts().values():
-                is_notebook = part.name == "notebooks" and sources.is_notebook(module.path)
-                if (part.essential or is_notebook) and not names.is_complete(part.name):
-                    found = names.part_resolution(
-                        part, "A notebook" if is_notebook else "The runner"
-                    )
-                    yield _finding(module, 1, found, loaded, Reach.ALWAYS)
+        for line, found in self._whole_file(module):
+            yield _finding(module, line, found, loaded, loaded is Reach.ALWAYS)
         for use in module.uses:
             reach = self._program.reach(module, use)
-            if use.kind in (Kind.ENVIRONMENT, Kind.MADE_ENVIRONMENT):
-                self._ids.append((module, use, reach))
-            elif use.kind is Kind.PYTHON_2 and self._is_python_2(module, use.name):
-                found = Resolution(UNSUPPORTED, use.name, f"{python2.ADVICE}.")
-                yield _finding(module, use.line, found, reach, Reach.CONDITIONAL)
-            elif use.kind in (Kind.IMPORT, Kind.NAME) and (reach or self._supplied):
-                # An import that only some runs make is of an optional back end.
-                least = Reach.ALWAYS if use.kind is Kind.IMPORT else Reach.CONDITIONAL
+            if use.kind not in (Kind.LOCAL, Kind.MEMBER) and (reach or self._supplied):
                 for found in self._resolutions(module, use):
-                    yield _finding(module, use.line, found, reach, least)
+                    yield _finding(module, use.line, found, reach, self._stops(module, use, found))
         copy = recognition.recognize(module.source.tree, module.path)
         if copy and not sources.is_notebook(module.path):
             fix = f"To use tf_util in its place, pass --replace {module.path}"
             name = _module_name(module.path)
             yield Finding(module.path, 1, REPLACEABLE, name, f"A copy from {copy}. {fix}", False)
 
-    def environments(self) -> Iterator[Finding]:
-        """Yields the findings for the environment ids that `check` has met."""
-        if "gymnasium" in self._imported and "gym" not in self._imported:
-            return
-        live = [(use.name, reach) for _, use, reach in self._ids if reach >= Reach.CONDITIONAL]
-        known = [(_environment(text), reach) for text, reach in live if names.environment(text)]
-        # One of several choices blocks nothing, unless none of them can be made.
-        is_stuck = all(found and found.fails for found, _ in known)
-        least = Reach.CONDITIONAL if is_stuck else Reach.ALWAYS
-        for module, use, reach in self._ids:
-            found = _environment(use.name)
-            if use.kind is Kind.MADE_ENVIRONMENT and self._is_unknown_id(use.name):
-                message = "gym has no such id. Check its spelling, or import what registers it."
-                found = Resolution(UNSUPPORTED, use.name, message)
-            if found:
-                yield _finding(module, use.line, found, reach, least)
+    def _whole_file(self, module: Module) -> Iterator[tuple[int, Resolution]]:
+        for line, error in module.source.errors:
+            message = f"It cannot be read as Python 3: {error}"
+            if sources.is_python_2(error):
+                message = f"{message.rstrip('.?')}. {python2.ADVICE}."
+            yield line, Resolution(UNREADABLE, "", message)
+        for part in table.parts().values() if module in self._program.scripts else ():
+            is_notebook = part.name == "notebooks" and sources.is_notebook(module.path)
+            if (part.essential or is_notebook) and not names.is_complete(part):
+                yield 1, names.part_resolution(part, "A notebook" if is_notebook else "The runner")
+
+    def _stops(self, module: Module, use: Use, found: Resolution) -> bool:
+        """Whether an ordinary run of the program gets to a use."""
+        reach = self._program.reach(module, use)
+        if use.kind in _IDS:
+            # One of several choices blocks nothing, unless none of them can be made.
+            return reach >= (Reach.ALWAYS if self._has_working_id else Reach.CONDITIONAL)
+        if self._program.local_reach(module, use) < Reach.ALWAYS:
+            return False
+        if reach is Reach.REGISTERED:
+            # Which of its own environments a run makes is not known, but they share a simulator.
+            return not self._has_working_id and bool(found.part or len(self._entry_points) == 1)
+        # An import in a function that only some runs call is of an optional back end.
+        return reach >= (Reach.ALWAYS if use.kind is Kind.IMPORT else Reach.CONDITIONAL)
 
     def _resolutions(self, module: Module, use: Use) -> Iterator[Resolution]:
+        if use.kind is Kind.PYTHON_2:
+            if self._is_python_2(module, use.name):
+                yield Resolution(UNSUPPORTED, use.name, f"{python2.ADVICE}.")
+        elif use.kind not in _IDS:
+            yield from self._name_resolutions(module, use)
+        elif use.kind is Kind.MADE_ENVIRONMENT and self._is_unknown_id(use.name):
+            message = "gym has no such id. Check its spelling, or import what registers it."
+            yield Resolution(UNSUPPORTED, use.name, message)
+        elif self._uses_gym:
+            yield from filter(None, [_environment(use.name)])
+
+    def _name_resolutions(self, module: Module, use: Use) -> Iterator[Resolution]:
         is_import = use.kind is Kind.IMPORT
         target = self._program.target(module, use.name if is_import else use.name.partition(".")[0])
         if target:
@@ -270,17 +285,12 @@ class _Checker:
 
     def _is_unknown_id(self, text: str) -> bool:
         """Whether an id is not in the table, and nothing that the program imports may add it."""
-        if names.environment(text) or ":" in text or not names.environment("CartPole-v0"):
-            return False
-        uses = (use for module in self._program.modules.values() for use in module.uses)
-        registers = any(use.kind is Kind.MEMBER and use.name == "register" for use in uses)
-        return not registers and not any(map(names.may_add_environments, self._imported))
+        return not (names.environment(text) or ":" in text or self._may_register)
 
 
-def _finding(module: Module, line: int, found: Resolution, reach: Reach, least: Reach) -> Finding:
-    """Returns a finding that is a blocker if its line has at least the reach `least`."""
+def _finding(module: Module, line: int, found: Resolution, reach: Reach, stops: bool) -> Finding:
     cell, line = module.source.place(line)
-    blocker = found.fails and reach >= least
+    blocker = found.fails and stops
     may_fail = found.fails and not blocker and reach > Reach.NEVER
     part = found.part if reach else ""
     return Finding(module.path, line, *found[:3], blocker, cell, part, may_fail)

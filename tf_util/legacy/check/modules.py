@@ -132,7 +132,7 @@ def _string_uses(
         if vars(parent)["args"][0] is node:
             yield Kind.IMPORT, text, Reach.ALWAYS
     elif entry_point and "." in entry_point[1]:
-        yield Kind.IMPORT, entry_point[1], Reach.OPTIONAL
+        yield Kind.IMPORT, entry_point[1], Reach.REGISTERED
         yield Kind.MEMBER, entry_point[2], Reach.CONDITIONAL
     elif text.isidentifier() and callee == "getattr":
         yield Kind.MEMBER, text, Reach.CONDITIONAL

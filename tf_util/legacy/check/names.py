@@ -32,14 +32,17 @@ MISSING_PACKAGE = "missing-package"
 DISTRIBUTIONS = {
     **{
         name: name
-        for name in """click cloudpickle dill docopt h5py imageio joblib jsonpickle matplotlib
-        moviepy mpi4py networkx numba pandas psutil pybullet pyglet pytest redis scipy
-        seaborn tabulate termcolor torch tqdm""".split()
+        for name in """boto3 click cloudpickle cma colorlog dill docopt dotmap glob2 gtimer h5py
+        imageio ipdb joblib jsonpickle matplotlib moviepy mpi4py networkx numba optuna pandas psutil
+        pybullet pyglet pyprind pytablewriter pytest redis scipy seaborn statsmodels tabulate
+        tensorboardX termcolor torch tqdm ujson wandb""".split()
     },
+    "OpenGL": "pyopengl",
     "PIL": "pillow",
     "cv2": "opencv-python-headless",
     "dateutil": "python-dateutil",
     "gin": "gin-config",
+    "git": "gitpython",
     "progressbar": "progressbar2",
     "pybullet_envs": "pybullet",
     "ruamel": "ruamel.yaml",
@@ -48,6 +51,12 @@ DISTRIBUTIONS = {
     "tree": "dm-tree",
     "yaml": "pyyaml",
     "zmq": "pyzmq",
+}
+# These ask for TensorFlow 1.x or an old Keras, so their dependencies must be left out.
+_OLD_DISTRIBUTIONS = {
+    "baselines": "baselines",
+    "rl": "keras-rl",
+    "stable_baselines": "stable-baselines",
 }
 _REMOVED_FROM_PYTHON = """aifc asynchat asyncore audioop cgi cgitb chunk crypt distutils
     dummy_threading formatter imghdr imp lib2to3 mailcap nntplib parser pipes smtpd sndhdr sunau
@@ -73,6 +82,7 @@ _PROVIDERS = {
     for part in table.parts().values()
     if part.requirements and not part.releases
 }
+_is_complete: dict[str, bool] = {}
 
 
 class Resolution(NamedTuple):
@@ -101,10 +111,10 @@ def missing_part(name: str) -> Resolution | None:
     needed = None if is_real else look_up(name, _NEEDS)
     if needed is None and not is_library(root):
         needed = _PROVIDERS.get(root)
-    if needed and not is_complete(needed.name):
+    if needed and not is_complete(needed):
         return part_resolution(needed, _subject(name, needed))
     preferred = look_up(name, _PREFERS)
-    if preferred and not is_complete(preferred.name):
+    if preferred and not is_complete(preferred):
         message = f"{root} is closer to the old one with {preferred.purpose}. Run "
         return Resolution(
             MISSING_PACKAGE, root, f"{message}`{preferred.command}`.", False, preferred.name
@@ -125,7 +135,9 @@ def missing_package(name: str) -> Resolution | None:
         return Resolution(UNSUPPORTED, root, "Python has it only on another operating system.")
     if root in DISTRIBUTIONS:
         return Resolution(MISSING_PACKAGE, root, f"Install the package {DISTRIBUTIONS[root]}.")
-    fix = "Install the package that holds it, which the code base's requirements should name."
+    fix = "Install the package that holds it; see the code base's requirements."
+    if root in _OLD_DISTRIBUTIONS:
+        fix = f"Install it alone, with `pip install --no-deps {_OLD_DISTRIBUTIONS[root]}`."
     return Resolution(MISSING_PACKAGE, root, fix)
 
 
@@ -147,7 +159,7 @@ def resolve(name: str) -> Resolution | None:
     # The preferred part may have the name, unless that is known to be gone.
     is_gone = any(f"{name}.".startswith(f"{each}.") for each in _REFUSED if "." in each)
     if found and found.kind == UNSUPPORTED and preferred and not is_gone:
-        return found if is_complete(preferred.name) else part_resolution(preferred, found.name)
+        return found if is_complete(preferred) else part_resolution(preferred, found.name)
     return found
 
 
@@ -170,11 +182,12 @@ def part_resolution(part: Part, subject: str) -> Resolution:
     return Resolution(MISSING_PACKAGE, subject, str(part.error(subject)), part=part.name)
 
 
-@functools.lru_cache(maxsize=None)
-def is_complete(part: str) -> bool:
-    """Whether the part of this name is installed."""
-    with _libraries_only():
-        return table.parts()[part].is_installed()
+def is_complete(part: Part) -> bool:
+    """Whether a part is installed."""
+    if part.name not in _is_complete:
+        with _libraries_only():
+            _is_complete[part.name] = part.is_installed()
+    return _is_complete[part.name]
 
 
 def _subject(name: str, part: Part) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Iterable, Iterator, NamedTuple, Sequence
 
 from tf_util.legacy.check import names, sources
-from tf_util.legacy.check.branches import Context, Reach
+from tf_util.legacy.check.branches import Reach
 from tf_util.legacy.check.modules import Function, Kind, Module, Use
 
 _EXTENSIONS = (".so", ".pyd", ".pyx")
@@ -79,9 +79,11 @@ class Program:
 
     def reach(self, module: Module, use: Use | Function) -> Reach:
         """Returns how surely a use or a definition runs."""
-        context: Context = use.context
-        local = context.as_script if module in self._is_script else context.as_module
-        return min(self._reach[use.scope], local)
+        return min(self._reach[use.scope], self.local_reach(module, use))
+
+    def local_reach(self, module: Module, use: Use | Function) -> Reach:
+        """Returns how surely it runs once its function does."""
+        return use.context.as_script if module in self._is_script else use.context.as_module
 
     def target(self, module: Module, name: str) -> Target | None:
         """Returns what importing `name` loads, or None if that is not the program's own."""
@@ -104,7 +106,7 @@ class Program:
             elif reach and use.kind is Kind.IMPORT:
                 target = self.target(module, use.name)
                 # A module that only some runs import is an optional back end.
-                reach = reach if reach is Reach.ALWAYS else Reach.OPTIONAL
+                reach = Reach.OPTIONAL if reach is Reach.CONDITIONAL else reach
                 for file in target.files if target else ():
                     changes += self._raise(self.load(file).source.tree, reach)
         for function in module.functions:

@@ -11,14 +11,14 @@ import shlex
 import sys
 from typing import Iterator, Sequence
 
-from tf_util.legacy import table
 from tf_util.legacy.check import findings, names
 from tf_util.legacy.check.findings import Finding, Report
+from tf_util.legacy.imports.parts import metadata
 from tf_util.legacy.shims import python2
 
 JSON_VERSION = 1
 _JSON_KEYS = ("file", "line", "kind", "name", "message", "blocker")
-_MOST_NAMES = 4
+_MOST_NAMES = 6
 
 
 def print_report(path: str, as_json: bool = False, verbose: bool = False) -> int:
@@ -56,12 +56,13 @@ def _every_line(report: Report) -> Iterator[str]:
 
 def _by_cause(path: str, report: Report) -> Iterator[str]:
     causes: dict[str, list[Finding]] = collections.defaultdict(list)
+    unsupported = {each.name for each in report.findings if each.kind == names.UNSUPPORTED}
     for each in report.findings:
         is_note = each.kind == findings.REPLACEABLE or (
             each.kind == names.SUPPLIED and names.environment(each.name)
         )
         if each.blocker or each.may_fail or each.part or is_note:
-            causes[_cause(each)].append(each)
+            causes[_cause(each, unsupported)].append(each)
     sections: dict[str, list[list[Finding]]] = {
         "Notes": [],
         "Missing, but only some runs need it": [],
@@ -77,17 +78,18 @@ def _by_cause(path: str, report: Report) -> Iterator[str]:
         for group in groups:
             count = len({(each.file, each.cell, each.line) for each in group})
             yield f"  {_place(group[0])} ({_count(count, 'place')}): {_summary(group)}"
-    notebooks = " and notebooks" if path.lower().endswith("ipynb") or os.path.isdir(path) else ""
-    yield f"Files{notebooks} read: {report.files}. Blockers: {len(sections['Blockers'])}."
+    yield f"Scripts and notebooks read: {report.files}. Blockers: {len(sections['Blockers'])}."
     yield from _next_step(path, report)
 
 
-def _cause(finding: Finding) -> str:
+def _cause(finding: Finding, unsupported: set[str]) -> str:
     if python2.ADVICE in finding.message:
         return python2.ADVICE
-    if finding.kind == names.UNSUPPORTED and finding.message.startswith("tf-util cannot supply"):
-        # Names of one module that have the same alternative.
-        return finding.name.rpartition(".")[0] + finding.message.partition(". ")[2]
+    if finding.kind == names.UNSUPPORTED:
+        # The members of a module that cannot be imported.
+        return min(
+            (name for name in unsupported if f"{finding.name}.".startswith(f"{name}.")), key=len
+        )
     return finding.part or _detail(finding)
 
 
@@ -99,11 +101,9 @@ def _summary(group: Sequence[Finding]) -> str:
         subject += f" and {len(listed) - _MOST_NAMES} more"
     if python2.ADVICE in first.message:
         return f"{subject}. {python2.ADVICE}."
-    if len(listed) == 1:
-        return _detail(first)
-    if first.part:
-        return f"{subject}. {table.parts()[first.part].error('Each')}"
-    return f"tf-util cannot supply {subject}. {first.message.partition('. ')[2]}"
+    if first.part and len(listed) > 1:
+        return first.message.replace(first.name, f"Each of {subject}", 1)
+    return _detail(first)
 
 
 def _next_step(path: str, report: Report) -> Iterator[str]:
@@ -120,9 +120,9 @@ def _next_step(path: str, report: Report) -> Iterator[str]:
         command = ["tf-util", "install", path]
     elif packages:
         installer = ["pip"] if importlib.util.find_spec("pip") else ["uv", "pip"]
-        command = [*installer, "install", *sorted(map(str, packages))]
+        command = [*installer, "install", *sorted(map(str, packages)), _numpy_pin()]
     elif blockers:
-        yield "Mend the blockers as described, then check again."
+        yield "Fix the blockers as described, then check again."
         command = ["tf-util", "check", path]
     else:
         command = ["tf-util", "run", report.script]
@@ -134,15 +134,18 @@ def _next_step(path: str, report: Report) -> Iterator[str]:
     yield f"Next: {' '.join(words)}"
 
 
+def _numpy_pin() -> str:
+    """Keeps pip from upgrading NumPy for another package."""
+    return f"numpy=={metadata().version('numpy')}"
+
+
 def _place(finding: Finding) -> str:
     cell = f"cell {finding.cell}:" if finding.cell else ""
     return f"{finding.file}:{cell}{finding.line}"
 
 
 def _detail(finding: Finding) -> str:
-    is_named = finding.name in finding.message.replace(".", " ").split() or (
-        finding.name in finding.message and (not finding.name or not finding.name.isidentifier())
-    )
+    is_named = finding.message.startswith((finding.name, "tf-util cannot supply"))
     return finding.message if is_named else f"{finding.name}. {finding.message}"
 
 
