@@ -2,12 +2,14 @@
 
     python scripts/make_fixtures.py           our formats, in a folder named for this TensorFlow
     python scripts/make_fixtures.py others    files of other projects, written by their own code
+    python scripts/make_fixtures.py weights   small agents, saved by the libraries that train them
 
 Run the first on TensorFlow 1.15 and on the newest. The name of each file holds its format version,
 so that a new version adds to the fixtures and replaces none.
 
-The second needs .envs/peer-tf115 and `pip install --no-deps tensor2tensor==1.15.7`. Those packages
-start MPI, which listens on every interface: use `tests.support.loopback_only`.
+The others need TensorFlow 1.15, Baselines and Stable-Baselines, as in .envs/peer-tf115, and the
+second also `pip install --no-deps tensor2tensor==1.15.7`. Those packages start MPI, which listens
+on every interface: use `tests.support.loopback_only`.
 """
 
 from __future__ import annotations
@@ -35,15 +37,14 @@ def write_ours() -> None:
     """Writes each of our formats, and a plain Saver's checkpoint."""
     import tf_util as U
     from tf_util.export import module_format
-    from tf_util.storage import variable_formats
-    from tf_util.trajectories import trajectory_files
+    from tf_util.storage.pickles.stamps import VERSIONS
 
     with tf.Graph().as_default(), tf.Session() as sess:
         samples.make_variables(samples.VALUES)
         U.initialize()
         U.save_state("save_state/model")
         os.remove("save_state/model.meta")
-        U.save_variables(f"variables-v{variable_formats.VERSION}")
+        U.save_variables(f"variables-v{VERSIONS['variables']}")
         os.makedirs("saver", exist_ok=True)
         saver = tf.train.Saver(save_relative_paths=True)
         saver.save(sess, "saver/model", global_step=7, write_meta_graph=False)
@@ -59,7 +60,7 @@ def write_ours() -> None:
         U.export_saved_model("saved_model", {"x": x}, {"y": y}, overwrite=True)
 
     episode = samples.record_episode(U.BatchTrajectory)
-    U.save_trajectory(episode, f"trajectories-v{trajectory_files.VERSION}", r="a")
+    U.save_trajectory(episode, f"trajectories-v{VERSIONS['trajectory']}", r="a")
     write_as_old_callers_do(episode, "trajectories-pickled")
     write_runs()
 
@@ -118,6 +119,53 @@ def write_others() -> None:
     write_as_old_callers_do(samples.record_episode(batch_class), "tensor2tensor")
 
 
+def write_weights() -> None:
+    """Writes an agent in each old format, and the weights that its own library reports."""
+    import gym
+    import stable_baselines
+    from baselines import deepq
+    from baselines.deepq.simple import ActWrapper
+    from baselines.deepq.utils import BatchInput
+
+    weights = {}
+
+    def record(name: str, variables: list[Any], sess: tf.Session) -> None:
+        weights[name] = {v.op.name: sess.run(v).tolist() for v in variables}
+
+    # Up to 2.5, Stable-Baselines gave this same writer a list in place of a dictionary.
+    model = stable_baselines.PPO2(
+        "MlpPolicy",
+        gym.make("CartPole-v1"),
+        learning_rate=lambda left: left / 100,
+        policy_kwargs={"net_arch": [3]},
+        seed=0,
+    )
+    settings = {"learning_rate": model.learning_rate, "policy": model.policy}
+    model._save_to_file("stable_baselines_list", settings, model.sess.run(model.params), True)
+    record("stable_baselines_list.pkl", model.params, model.sess)
+
+    with tf.Graph().as_default(), tf.Session() as sess:
+        settings = {
+            "make_obs_ph": lambda name: BatchInput((4,), name=name),
+            "q_func": lambda x, actions, scope: tf.layers.dense(x, actions, name=scope),
+            "num_actions": 2,
+        }
+        act = ActWrapper(deepq.build_act(**settings), settings)
+        sess.run(tf.global_variables_initializer())
+        act.save("deepq.pkl")
+        record("deepq.pkl", tf.global_variables(), sess)
+
+    with tf.Graph().as_default(), tf.Session() as sess:  # As Spinning Up's logger does.
+        x = tf.placeholder(tf.float32, [None, 4])
+        with tf.variable_scope("pi"):
+            pi = tf.layers.dense(x, 2)
+        sess.run(tf.global_variables_initializer())
+        shutil.rmtree("spinning_up", ignore_errors=True)
+        tf.saved_model.simple_save(sess, "spinning_up/tf1_save", {"x": x}, {"pi": pi})
+        record("spinning_up/tf1_save", tf.global_variables(), sess)
+    Path("weights.json").write_text(json.dumps(weights) + "\n")
+
+
 class TinyPolicy:
     """The least that Baselines' PPO2 takes as a policy. Its one variable is `model/w`."""
 
@@ -135,13 +183,14 @@ class TinyPolicy:
 
 def main() -> None:
     """Writes one folder of fixtures."""
-    if sys.argv[1:] not in ([], ["others"]):
+    writers = {"others": write_others, "weights": write_weights}
+    if sys.argv[2:] or not set(sys.argv[1:]) <= set(writers):
         sys.exit(__doc__)
-    name = "others" if sys.argv[1:] else "tf" + ".".join(tf.__version__.split(".")[:2])
+    name = sys.argv[1] if sys.argv[1:] else "tf" + ".".join(tf.__version__.split(".")[:2])
     folder = ROOT / "tests" / "fixtures" / name
     folder.mkdir(parents=True, exist_ok=True)
     os.chdir(folder)
-    (write_others if name == "others" else write_ours)()
+    writers.get(name, write_ours)()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Checksums would stop most damage at the door, so much of it goes to files that h
 its checksum mended. It prints how many inputs each reader read and refused.
 """
 
+import contextlib
 import faulthandler
 import json
 import os
@@ -37,7 +38,13 @@ def variable_files(rng):
     named = {name + ":0": value for name, value in VALUES.items()}
     joblib.dump(named, "joblib")
     joblib.dump(named, "joblib.gz")
-    paths = ["joblib", "joblib.gz", *FIXTURES.glob("*/variables-v*"), *FIXTURES.glob("*/*.zip")]
+    paths = [
+        "joblib",
+        "joblib.gz",
+        *FIXTURES.glob("*/variables-v*"),
+        *FIXTURES.glob("others/*.zip"),
+    ]
+    paths += FIXTURES.glob("weights/*.pkl")
     originals = [Path(path).read_bytes() for path in paths]
     originals += [pickle.dumps(named, 2), pickle.dumps({**named, "x": PAYLOAD}, 4)]
     while True:
@@ -55,7 +62,7 @@ def variable_files(rng):
 
 def trajectories(rng):
     episode = samples.record_episode(U.BatchTrajectory)
-    U.save_trajectory(episode, "episodes", r="0")  # After a sound file, the fast reader is tried.
+    U.save_trajectory(episode, "episodes", r="0")  # The reader keeps what a sound file taught it.
     originals = [path.read_bytes() for path in sorted(FIXTURES.rglob("trajectory_*"))]
     originals += [pickle.dumps(episode, p) for p in range(2, pickle.HIGHEST_PROTOCOL + 1)]
     originals.append(pickle.dumps(U.Trajectory([U.TimeStep.create_time_step(PAYLOAD)])))
@@ -69,6 +76,23 @@ def trajectories(rng):
             yield False
         else:
             assert str(batch) and batch.num_completed_trajectories == 2
+            yield True
+
+
+def pickles(rng):
+    originals = [pickle.dumps(samples.ARRAYS, p) for p in range(pickle.HIGHEST_PROTOCOL + 1)]
+    originals += [pickle.dumps(samples.PLAIN, p) for p in (0, 2, 4)]
+    joblib.dump(samples.ARRAYS, "joblib")
+    originals.append(Path("joblib").read_bytes())
+    while True:
+        Path("p").write_bytes(damage_bytes(rng.choice(originals), rng))
+        try:
+            value = U.load_pickle("p")
+        except U.StorageError:
+            yield False
+        else:
+            with contextlib.suppress(ValueError, SystemError):  # Text need not be valid Unicode.
+                pickle.dumps(value)  # Visits every pointer.
             yield True
 
 
@@ -115,7 +139,7 @@ def checked_programs(rng):
 
 
 # `check` comes last, as it switches the runner on.
-READERS = [variable_files, trajectories, file_names, export_metadata, checked_programs]
+READERS = [variable_files, trajectories, pickles, file_names, export_metadata, checked_programs]
 
 
 def cap_memory():

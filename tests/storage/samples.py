@@ -1,5 +1,6 @@
 """The models and the episode that the storage tests use, and that the fixtures hold."""
 
+import collections
 import os
 import pickle
 from pathlib import Path
@@ -22,6 +23,42 @@ BLANKS = {
     name: np.array(b"", object) if value.dtype.hasobject else np.zeros_like(value)
     for name, value in VALUES.items()
 }
+
+
+def objects(*items):
+    """Returns an array with one object for each item."""
+    array = np.empty(len(items), object)
+    for index, item in enumerate(items):
+        array[index] = item
+    return array
+
+
+RECORDS = np.array([(1.5, {"a": 1}), (2, [None])], [("r", "f4"), ("info", "O")])
+PLAIN = [
+    [None, True, 2**70, 0.5, 1j, "é", b"\xff", bytearray(b"a"), (), b""],
+    {(1, "a"): {2}, 3: frozenset([4])},
+    collections.OrderedDict(b=1, a=2),
+    collections.deque([1, 2], maxlen=3),
+]
+ARRAYS = [
+    np.arange(6, dtype=np.float32).reshape(2, 3),
+    np.asfortranarray(np.arange(6).reshape(2, 3)),
+    np.arange(24).reshape(2, 3, 4).transpose(1, 0, 2),
+    np.zeros((0, 3)),
+    np.array(True),
+    np.array(["a", "bc"]),
+    np.array([None, "a", 1], object),
+    np.array(["2017-05-24"], "M8[D]"),
+    np.ones(2, [("x", "f4"), ("y", "i2", (2,))]),
+    np.float16(1.5),
+    np.str_("text"),
+    np.arange(300.0),
+    objects(objects(np.zeros(2), 1), objects(objects("a"))),
+    np.asfortranarray(np.arange(6).reshape(2, 3).astype(object)),
+    RECORDS,
+    RECORDS.view(np.recarray),
+    np.ones(1, np.dtype([("a", "i1"), ("b", [("c", "f8"), ("d", "O", (2,))])], align=True)),
+]
 
 
 def make_variables(values):

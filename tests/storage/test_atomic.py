@@ -1,5 +1,7 @@
+import copy
 import errno
 import os
+import pickle
 import stat
 import threading
 
@@ -33,6 +35,21 @@ def test_a_failure_leaves_the_earlier_file_and_nothing_else(tmp_path, error):
         raise error
     assert (tmp_path / "file").read_bytes() == b"old"
     assert os.listdir(tmp_path) == ["file"]
+
+
+@pytest.mark.parametrize("error", [FileNotFoundError(errno.ENOENT, "Gone", "input"), KeyError(1)])
+def test_the_callers_error_is_not_blamed_on_the_target(tmp_path, error):
+    with pytest.raises(Exception) as raised, U.atomic_write(tmp_path / "file"):
+        raise error
+    assert raised.value is error
+
+
+def test_errors_can_be_pickled_and_copied(tmp_path):
+    with pytest.raises(FileNotFoundError) as raised:
+        U.load_pickle(tmp_path / "absent")
+    for error in raised.value, U.MissingVariableError("w"), U.DamagedFileError("cut"):
+        for twin in pickle.loads(pickle.dumps(error)), copy.deepcopy(error):
+            assert (type(twin), str(twin), twin.errno) == (type(error), str(error), error.errno)
 
 
 def test_links_and_permissions_are_kept(tmp_path):

@@ -8,8 +8,7 @@ from tests.storage import samples
 from tests.storage.samples import FIXTURES, STACKS, VALUES
 from tf_util.core.backend import tf
 from tf_util.export import module_format
-from tf_util.storage import variable_formats
-from tf_util.trajectories import trajectory_files
+from tf_util.storage.pickles import stamps
 
 
 def each(*patterns):
@@ -19,13 +18,13 @@ def each(*patterns):
 
 def test_every_version_has_a_fixture_from_each_stack():
     assert "tf1.15" in STACKS and len(STACKS) > 1
-    formats = {
-        "variables": variable_formats,
-        "module": module_format,
-        "trajectories": trajectory_files,
+    newest = {
+        "variables": stamps.VERSIONS["variables"],
+        "module": module_format.VERSION,
+        "trajectories": stamps.VERSIONS["trajectory"],
     }
-    for name, module in formats.items():
-        for version in range(1, module.VERSION + 1):
+    for name, last in newest.items():
+        for version in range(1, last + 1):
             assert len(list(FIXTURES.glob(f"*/{name}-v{version}"))) > 1
 
 

@@ -1,33 +1,15 @@
-import collections
 import pickle
 import zlib
+from pathlib import Path
 
 import joblib
 import numpy as np
 import pytest
 
 import tf_util as U
-from tests.storage.samples import MakesFolder, write_pickle
+from tests.storage.samples import ARRAYS, PLAIN, RECORDS, MakesFolder, objects, write_pickle
 from tf_util.storage.pickles import limits
 
-PLAIN = [
-    [None, True, 2**70, 0.5, 1j, "é", b"\xff", bytearray(b"a"), (), b""],
-    {(1, "a"): {2}, 3: frozenset([4])},
-    collections.OrderedDict(b=1, a=2),
-    collections.deque([1, 2], maxlen=3),
-]
-ARRAYS = [
-    np.arange(6, dtype=np.float32).reshape(2, 3),
-    np.asfortranarray(np.arange(6).reshape(2, 3)),
-    np.arange(24).reshape(2, 3, 4).transpose(1, 0, 2),
-    np.zeros((0, 3)),
-    np.array(True),
-    np.array(["a", "bc"]),
-    np.array([None, "a", 1], object),
-    np.array(["2017-05-24"], "M8[D]"),
-    np.ones(2, [("x", "f4"), ("y", "i2", (2,))]),
-    np.float16(1.5),
-]
 PROTOCOLS = range(pickle.HIGHEST_PROTOCOL + 1)
 
 
@@ -86,30 +68,61 @@ def test_every_cut_is_an_eof_error(protocol, tmp_path):
             U.load_pickle(tmp_path / "p")
 
 
-def doubled(levels):
-    value = ()
-    for _ in range(levels):
-        value = (value, value)
-    return value
+def test_a_large_pickle_crosses_the_scanners_chunks(tmp_path):
+    rng = np.random.RandomState(0)
+    value = [{"x": rng.bytes(n), (n, 1): {n}} for n in [*rng.randint(600, size=600), 200_000, 3]]
+    for protocol in PROTOCOLS:
+        assert U.load_pickle(write_pickle(tmp_path / "p", value, protocol)) == value
+    joblib.dump([value, np.arange(3), value[:2], objects(1, "a"), np.ones(2)], tmp_path / "p")
+    for trusted in False, True:
+        loaded = U.load_pickle(tmp_path / "p", trusted)
+        assert [list(x) for x in loaded] == [value, [0, 1, 2], value[:2], [1, "a"], [1, 1]]
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_shared_objects_dtypes_and_byte_order(protocol, tmp_path):
+    array, dtype = np.arange(3, dtype=">i4"), np.dtype([("a", ">f4"), ("b", "S2")])
+    loaded = U.load_pickle(write_pickle(tmp_path / "p", [array, array, dtype, dtype], protocol))
+    assert loaded[0] is loaded[1] and loaded[0].tolist() == [0, 1, 2]
+    assert loaded[2:] == [dtype, dtype]
+
+
+@pytest.mark.skipif(np.__version__.startswith("1.1"), reason="This NumPy pickles raw pointers")
+def test_one_record_with_objects(tmp_path):
+    assert U.load_pickle(write_pickle(tmp_path / "p", RECORDS[0])).item() == (1.5, {"a": 1})
+
+
+def test_protocol_5_on_any_python(tmp_path):
+    (tmp_path / "p").write_bytes(b"\x80\x05\x96\x02" + bytes(7) + b"ab.")
+    for trusted in False, True:
+        assert repr(U.load_pickle(tmp_path / "p", trusted)) == "bytearray(b'ab')"
 
 
 @pytest.mark.parametrize(
-    "data, reason",
-    [
-        (b"\x80\x04\x8e" + (2**40).to_bytes(8, "little") + b".", "claims"),
-        (b"\x80\x04\x95" + (2**40).to_bytes(8, "little") + b"N.", "claims"),
-        (b"\x80\x05\x96" + (2**40).to_bytes(8, "little") + b".", "claims"),
-        (b"\x80\x02N" + b"\x85" * 1000 + b".", "nested"),
-        (b"(" * 1000, "nested"),
-        (pickle.dumps(doubled(60)), "limit"),
-        (b"\x80\x02}" + pickle.dumps(doubled(60), 2)[2:-1] + b"Ns.", "limit"),
-    ],
-    ids=["bytes", "frame", "bytearray", "tuples", "marks", "repeats", "repeats in a key"],
+    "data, error", [(b"cabsent\nAgent\n.", ModuleNotFoundError), (b"cos\nAgent\n.", AttributeError)]
 )
-def test_a_small_file_cannot_ask_for_much(data, reason, tmp_path):
+def test_a_missing_class_is_reported_as_itself(data, error, tmp_path):
     (tmp_path / "p").write_bytes(data)
-    with pytest.raises(U.StorageError, match=reason):
-        U.load_pickle(tmp_path / "p")
+    with pytest.raises(error):
+        U.load_pickle(tmp_path / "p", trusted=True)
+    (tmp_path / "p").write_bytes(data[:-1])
+    with pytest.raises(U.DamagedFileError):
+        U.load_pickle(tmp_path / "p", trusted=True)
+
+
+def test_a_lack_of_memory_is_reported_as_itself(tmp_path, monkeypatch):
+    path = write_pickle(tmp_path / "p", np.ones(2), 2)
+    monkeypatch.setattr(np, "empty", lambda _: bytearray(2**62))
+    with pytest.raises(MemoryError):
+        U.load_pickle(path)
+
+
+def test_a_stamp_is_checked(tmp_path):
+    path = Path(U.save_trajectory(U.Trajectory([U.TimeStep.create_time_step("abc")]), tmp_path))
+    path.write_bytes(path.read_bytes().replace(b"\x03abc", b"\x03abd"))
+    for trusted in False, True:
+        with pytest.raises(U.DamagedFileError, match="checksum"):
+            U.load_pickle(path, trusted)
 
 
 def test_the_limit_on_unpacking(tmp_path, monkeypatch):

@@ -116,6 +116,47 @@ def test_no_session(graph, call, tmp_path):
         call(tmp_path / "m")
 
 
+@each_save
+@each_load
+def test_a_dictionary_loads_under_another_scope(sess, save, load, tmp_path):
+    player, opponent = make_variables({"player/w": np.ones(2), "opponent/w": np.zeros(2)})
+    U.initialize()
+    sess.graph.finalize()
+    save(tmp_path / "m", [player])
+    for name in "player/w", "player/w:0":
+        U.set_value(opponent, [0, 0])
+        load(tmp_path / "m", {name: opponent})
+        assert sess.run(opponent).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "first, load, second",
+    [
+        (U.save_state, U.load_state, U.save_variables),
+        (U.save_variables, U.load_variables, U.save_state),
+    ],
+)
+def test_the_older_of_two_formats_is_never_taken_in_silence(sess, first, load, second, tmp_path):
+    v, extra = (tf.get_variable(name, initializer=1) for name in ("v", "extra"))
+    U.initialize()
+    first(tmp_path / "m")
+    for path in tmp_path.iterdir():
+        os.utime(path, (0, 0))
+    second(tmp_path / "m")
+    load(tmp_path / "m")  # They agree.
+    second(tmp_path / "m", [extra])
+    with pytest.warns(UserWarning, match="is newer"):
+        load(tmp_path / "m")
+    U.set_value(v, 2)
+    second(tmp_path / "m")
+    U.set_value(v, 0)
+    with pytest.raises(U.StorageError, match="has other values"):
+        load(tmp_path / "m")
+    assert sess.run(v) == 0
+    (U.load_variables if load is U.load_state else U.load_state)(tmp_path / "m")
+    assert sess.run(v) == 2
+
+
 TRAINING = """
 import sys, tensorflow.compat.v1 as tf, tf_util as U
 for kind in "state", "variables":

@@ -49,13 +49,8 @@ def test_files_of_stable_baselines(sess, name):
     weights = {key[:-2]: np.array(value, np.float32) for key, value in weights.items()}
     variables = make_variables({key: np.zeros_like(value) for key, value in weights.items()})
     tf.train.get_or_create_global_step()  # Untrained, so such files lack it.
-    if name.endswith("2_7"):
-        # Its settings are pickled objects, in the same pickle as its weights.
-        with pytest.raises(U.StorageError, match="trusted=True"):
-            U.load_variables(OTHERS / name)
-    else:
-        U.load_variables(OTHERS / name)
-        assert_hold(sess, variables, weights)
+    U.load_variables(OTHERS / name)
+    assert_hold(sess, variables, weights)
 
 
 def test_a_list_of_another_length_is_refused(sess, tmp_path):
@@ -66,7 +61,8 @@ def test_a_list_of_another_length_is_refused(sess, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "start, stored", [(0, 1.5), (0, 2**40), (0.0, 1e300), (0.0, "text"), (0.0, [0.0])]
+    "start, stored",
+    [(0, 1.5), (0, 2**40), (0.0, 1e300), (0.0, "text"), (0.0, [0.0]), (0.0, 2**24 + 1)],
 )
 def test_a_value_that_would_change_is_refused(sess, start, stored, tmp_path):
     tf.get_variable("v", initializer=start)
@@ -75,12 +71,33 @@ def test_a_value_that_would_change_is_refused(sess, start, stored, tmp_path):
         U.load_variables(tmp_path / "v")
 
 
+def test_rounding_is_announced(sess, tmp_path, recwarn):
+    v = tf.get_variable("v", [2])
+    joblib.dump({"v:0": np.array([0.5, np.nan])}, tmp_path / "v")
+    U.load_variables(tmp_path / "v")
+    assert not [w for w in recwarn if "rounded" in str(w.message)]
+    joblib.dump({"v:0": np.array([0.1, 1e-60])}, tmp_path / "v")
+    with pytest.warns(UserWarning, match="rounded: v:0 .float64 to float32"):
+        U.load_variables(tmp_path / "v")
+    assert sess.run(v).tolist() == [np.float32(0.1), 0]
+
+
+def test_entries_that_are_not_arrays_are_ignored(sess, tmp_path):
+    v = tf.get_variable("v", initializer=1)
+    joblib.dump({"v:0": 4, "config": {"rate": 1}, 3: None, "ragged": [[1], []]}, tmp_path / "v")
+    U.load_variables(tmp_path / "v")
+    assert sess.run(v) == 4
+
+
 def test_code_runs_only_if_trusted(sess, tmp_path):
     tf.get_variable("v", initializer=1)
     joblib.dump(({"policy": MakesFolder(tmp_path / "ran")}, {"v:0": 5}), tmp_path / "v")
-    with pytest.raises(U.StorageError, match="mkdir"):
-        U.load_variables(tmp_path / "v")
-    assert not (tmp_path / "ran").exists()
+    U.load_variables(tmp_path / "v")
+    assert not (tmp_path / "ran").exists() and sess.run(tf.global_variables()) == [5]
+    for content in {"v:0": MakesFolder(tmp_path / "ran"), "b": 1}, MakesFolder(tmp_path / "ran"):
+        joblib.dump(content, tmp_path / "other")
+        with pytest.raises(U.UnsafeFileError, match="mkdir"):
+            U.load_variables(tmp_path / "other")
     U.load_variables(tmp_path / "v", trusted=True)
     assert (tmp_path / "ran").exists() and U.GetFlat(tf.global_variables())().tolist() == [5]
 

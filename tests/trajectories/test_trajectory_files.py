@@ -1,3 +1,5 @@
+import collections
+import copy
 import pickle
 import time
 
@@ -7,7 +9,6 @@ import pytest
 import tf_util as U
 from tests.storage import samples
 from tf_util.core.backend import tf
-from tf_util.trajectories.regular_pickles import array_sizes, load_regular
 
 load = U.BatchTrajectory.load_from_directory
 parse = U.BatchTrajectory.parse_trajectory_file_name
@@ -50,6 +51,31 @@ def test_filters(tmp_path):
     assert load(folder, epoch=2) is None
 
 
+def test_patterns_in_the_folder_and_the_filters(tmp_path):
+    for label, (folder, epoch) in enumerate([("a", 10), ("b", 11), ("b", 2)]):
+        save(tmp_path / folder, label, epoch=epoch)
+    assert labels(load(tmp_path / "*", epoch="1?", max_tries=float("inf"))) == [0, 1]
+
+
+def test_any_sequence_of_steps_can_be_copied_and_stored(tmp_path):
+    episode = U.Trajectory(collections.deque([U.TimeStep.create_time_step(observation=4)], 9))
+    batch = U.BatchTrajectory(1, (episode,))
+    U.save_trajectory(episode, tmp_path)
+    path = samples.write_pickle(tmp_path / "batch", batch)
+    for twin in copy.deepcopy(batch), pickle.loads(path.read_bytes()), U.load_pickle(path):
+        assert twin.trajectories[0].time_steps == episode.time_steps
+    assert labels(load(tmp_path)) == [4]
+
+
+@pytest.mark.parametrize("trusted", [False, True])
+def test_the_module_paths_of_the_first_release(trusted, tmp_path):
+    data = pickle.dumps(samples.record_episode(U.BatchTrajectory), 2)
+    data = data.replace(b"ctf_util\n", b"ctf_util.rl.trajectory\n")
+    (tmp_path / samples.TRAJECTORY_NAME).write_bytes(data)
+    samples.assert_is_the_episode(load(tmp_path, trusted=trusted).completed_trajectories[0])
+    samples.assert_is_the_episode(pickle.loads(data))
+
+
 def test_enough_files_are_drawn_without_replacement(tmp_path, sleeps):
     for label in range(10):
         save(tmp_path, label)
@@ -78,15 +104,13 @@ def test_a_gfile_url():
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
-def test_plain_pickles_load_alike_by_the_checking_and_the_fast_reader(protocol, tmp_path):
+def test_plain_pickles_load(protocol, tmp_path):
     episode = samples.record_episode(U.BatchTrajectory)
     for r in "ab":
         name = samples.TRAJECTORY_NAME.replace("r_a", "r_" + r)
-        path = samples.write_pickle(tmp_path / name, episode, protocol)
+        samples.write_pickle(tmp_path / name, episode, protocol)
     for loaded in load(tmp_path).completed_trajectories:
         samples.assert_is_the_episode(loaded)
-    if protocol >= 3:
-        samples.assert_is_the_episode(load_regular(path.read_bytes(), 0, array_sizes(episode)))
 
 
 def test_plain_pickle_reads_what_we_write(tmp_path):

@@ -11,15 +11,20 @@ from typing import Any, Callable, Iterable
 
 from tf_util.core.backend import tf
 from tf_util.core.types import Operation, Path, Session
+from tf_util.core.variables import unwrap
 from tf_util.errors import ArgumentError
 from tf_util.export import saved_models, structures, subgraphs
+from tf_util.export.folders import replacing_export
 from tf_util.export.module_format import METADATA_FILE, Metadata, encode_metadata, signature_key
 from tf_util.export.recorded_calls import RecordedCall, check_exportable, created_variables
 from tf_util.graph.sessions import require_session
 from tf_util.storage import files
 from tf_util.storage.atomic import atomic_write
+from tf_util.storage.locating import GRAPH_FILE
 from tf_util.storage.savers import VARIABLE_OPS
 
+# The object's own would copy it without this wrapper.
+_COPY_HOOKS = ("__deepcopy__", "__getstate__", "__setstate__", "__getnewargs__")
 _NUMBER = re.compile(r"_([0-9]+)(?=/|$)")
 
 
@@ -56,7 +61,7 @@ class SmartModuleExport:
             self._wrapped = object_factory()
 
     def __getattr__(self, name: str) -> Any:
-        if "_wrapped" not in vars(self):  # As in the empty instance that `copy` makes.
+        if "_wrapped" not in vars(self) or name in _COPY_HOOKS:  # `copy` starts from an empty one.
             raise AttributeError(name)
         value = getattr(self._wrapped, name)
         if inspect.ismethod(value) or inspect.isfunction(value):
@@ -79,8 +84,8 @@ class SmartModuleExport:
         Args:
             path: The folder to write. A failed export leaves an earlier one in place.
             session: Holds the weights, which are matched by name. By default, the default session.
-            overwrite: Replace an earlier export. A folder that holds anything else is never
-                replaced.
+            overwrite: Replace an earlier export. Other files in its folder are kept, and a folder
+                that holds no export is refused.
 
         Raises:
             ArgumentError: Nothing was recorded, or a call involves something that cannot be stored.
@@ -106,9 +111,9 @@ class SmartModuleExport:
         def read(ops: list[Operation]) -> list[Any]:
             return saved_models.read_variable_ops(self._live_ops(ops, pairs, session), session)
 
-        with saved_models.replacing_export(files.as_path(path), overwrite) as folder:
+        with replacing_export(files.as_path(path), overwrite) as folder:
             saved_models.write_saved_model(folder, graph, signatures, read)
-            graph_bytes = files.read_bytes(os.path.join(folder, saved_models.GRAPH_FILE))
+            graph_bytes = files.read_bytes(os.path.join(folder, GRAPH_FILE))
             with atomic_write(os.path.join(folder, METADATA_FILE)) as file:
                 file.write(encode_metadata(Metadata(methods, self._properties), graph_bytes))
 
@@ -137,7 +142,7 @@ class SmartModuleExport:
     def _own_variables(self, session: Session) -> list[str]:
         variables = self._created + [variable for call in self._calls for variable in call.created]
         if hasattr(self._wrapped, "get_all_variables"):
-            variables += structures.leaves(list(self._wrapped.get_all_variables()))
+            variables += map(unwrap, structures.leaves(list(self._wrapped.get_all_variables())))
         if any(variable.graph is not session.graph for variable in variables):
             raise ArgumentError("session belongs to another graph than the object's variables.")
         return _op_names(variables)

@@ -6,18 +6,20 @@ import copy
 import os
 from typing import Any, Iterator, Mapping
 
+import numpy as np
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from tf_util.core.backend import ensure_graph_mode, tf
+from tf_util.core.casts import cast_array
 from tf_util.core.types import Path, Tensor, Variable
+from tf_util.core.variables import unwrap
 from tf_util.errors import ArgumentError, CallError
 from tf_util.export import structures, subgraphs
 from tf_util.export.module_format import METADATA_FILE, Method, decode_metadata, signature_key
-from tf_util.export.saved_models import GRAPH_FILE, VARIABLES_PREFIX
 from tf_util.export.structures import Leaf
-from tf_util.storage import files
-from tf_util.storage.checkpoint_files import readable_prefix
-from tf_util.storage.errors import PathNotFoundError
+from tf_util.storage import file_kinds, files, locating
+from tf_util.storage.checkpoint_files import open_checkpoint
+from tf_util.storage.errors import PathNotFoundError, StorageError
 from tf_util.storage.savers import VARIABLE_OPS
 
 
@@ -39,21 +41,9 @@ class SmartModuleImport:
 
     def __init__(self, module: Path, trainable: bool = False, name: str = "module") -> None:
         folder = files.as_path(module)
-        metadata_path = os.path.join(folder, METADATA_FILE)
-        if not files.is_file(metadata_path):
-            raise PathNotFoundError(
-                f"{folder!r} was not written by SmartModuleExport: it has no {METADATA_FILE}. "
-                "tf.saved_model.load opens other SavedModels and, with tags=[], Hub modules."
-            )
-        metadata = files.read_bytes(metadata_path)
-        graph_bytes = files.read_bytes(os.path.join(folder, GRAPH_FILE))
-        with files.parsing(metadata_path, "the description of a module"):
-            self._methods, self._properties = decode_metadata(metadata, graph_bytes)
-            self._meta_graph = SavedModel.FromString(graph_bytes).meta_graphs[0]
-            for method_name, method in self._methods.items():
-                self._check_signature(method_name, method)
-        nodes = [node for node in self._meta_graph.graph_def.node if node.op in VARIABLE_OPS]
-        values = _read_weights(os.path.join(folder, VARIABLES_PREFIX), nodes)
+        nodes, values = files.read_despite_writers(
+            lambda: self._read(folder), lambda: _watch(folder)
+        )
 
         ensure_graph_mode()
         self._graph = tf.get_default_graph()
@@ -81,6 +71,27 @@ class SmartModuleImport:
         if "__call__" not in self._methods:
             raise CallError(f"The module is not callable. Its methods are {sorted(self._methods)}.")
         return self._call("__call__", args, kwargs)
+
+    def _read(self, folder: str) -> tuple[list[Any], list[Any]]:
+        """Reads the description and the graph. Returns the variables' nodes and their values."""
+        before, metadata_path = _watch(folder), os.path.join(folder, METADATA_FILE)
+        if not files.is_file(metadata_path):
+            raise PathNotFoundError(
+                f"{folder!r} was not written by SmartModuleExport: it has no {METADATA_FILE}. "
+                "tf.saved_model.load opens other SavedModels and, with tags=[], Hub modules."
+            )
+        metadata = files.read_bytes(metadata_path)
+        graph_bytes = files.read_bytes(os.path.join(folder, locating.GRAPH_FILE))
+        with file_kinds.parsing(metadata_path, "the description of a module"):
+            self._methods, self._properties = decode_metadata(metadata, graph_bytes)
+            self._meta_graph = SavedModel.FromString(graph_bytes).meta_graphs[0]
+            for method_name, method in self._methods.items():
+                self._check_signature(method_name, method)
+        nodes = [node for node in self._meta_graph.graph_def.node if node.op in VARIABLE_OPS]
+        values = _read_weights(os.path.join(folder, locating.VARIABLES_PREFIX), nodes)
+        if _watch(folder) != before:
+            raise StorageError(f"{folder!r} was replaced while it was loading. Import it again.")
+        return nodes, values
 
     def _check_signature(self, name: str, method: Method) -> None:
         signature = self._meta_graph.signature_def.get(signature_key(name))
@@ -134,16 +145,20 @@ def _is_within(graph: Any, outer: Any) -> bool:
     return graph is outer
 
 
+def _watch(folder: str) -> object:
+    return files.version_of(os.path.join(folder, locating.GRAPH_FILE))
+
+
 def _read_weights(prefix: str, nodes: list[Any]) -> list[Any]:
     if not nodes:
         return []
-    with readable_prefix(prefix) as readable, files.parsing(prefix, "a checkpoint"):
-        reader = tf.train.NewCheckpointReader(readable)
-        shapes = reader.get_variable_to_shape_map()
+    source = locating.locate(prefix, prefer_checkpoint=True)[0]
+    with open_checkpoint(source) as checkpoint, file_kinds.parsing(prefix, "a checkpoint"):
         for node in nodes:
-            if not tf.TensorShape(node.attr["shape"].shape).is_compatible_with(shapes[node.name]):
+            shape = tf.TensorShape(node.attr["shape"].shape)
+            if not shape.is_compatible_with(checkpoint.shapes[node.name]):
                 raise ValueError(f"{node.name} has another shape than in the graph")
-        return [reader.get_tensor(node.name) for node in nodes]
+        return [checkpoint.read(node.name) for node in nodes]
 
 
 def _variable(node: Any, value: Any, trainable: bool) -> Variable:
@@ -159,6 +174,13 @@ def _variable(node: Any, value: Any, trainable: bool) -> Variable:
 def _converted(label: str, value: Any, wanted: Any) -> Tensor:
     dtype, shape = tf.as_dtype(wanted.dtype), tf.TensorShape(wanted.tensor_shape)
     try:
+        value = unwrap(value)
+        if (
+            isinstance(value, (np.ndarray, np.generic))
+            and not value.dtype.hasobject
+            and dtype != tf.string
+        ):
+            value = cast_array(np.asarray(value), np.empty(value.shape, dtype.as_numpy_dtype))
         tensor = tf.convert_to_tensor(value, dtype)
         shape.assert_is_compatible_with(tensor.shape)
     except (TypeError, ValueError) as error:

@@ -10,6 +10,7 @@ import numpy as np
 
 from tf_util.core.backend import tf, tf2
 from tf_util.core.types import Tensor, Variable
+from tf_util.core.variables import unwrap
 from tf_util.errors import ArgumentError
 from tf_util.export import structures
 from tf_util.export.module_format import Method
@@ -46,7 +47,7 @@ class RecordedCall:
         def fetch(leaf: Any) -> Any:
             if not _is_tensor(leaf):
                 return leaf
-            outputs[str(len(outputs))] = tf.convert_to_tensor(leaf)
+            outputs[str(len(outputs))] = tf.convert_to_tensor(unwrap(leaf))
             return Leaf.TENSOR
 
         fed = self._signature.bind_partial()
@@ -101,7 +102,7 @@ def created_variables() -> Iterator[list[Variable]]:
 
 
 def _is_tensor(leaf: object) -> bool:
-    return isinstance(leaf, (tf.Tensor, tf2.Variable, np.ndarray))
+    return isinstance(unwrap(leaf), (tf.Tensor, tf2.Variable, np.ndarray))
 
 
 def _specified(leaf: Any) -> Any:

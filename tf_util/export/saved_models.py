@@ -2,25 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
-import os
 import re
 import uuid
-from typing import Any, Callable, Iterator, Mapping, NamedTuple
+from typing import Any, Callable, Mapping, NamedTuple
 
 from tf_util.core.backend import tf
 from tf_util.core.types import Graph, Operation, Path, Session, Tensor
+from tf_util.core.variables import unwrap
 from tf_util.errors import ArgumentError
 from tf_util.export import subgraphs
-from tf_util.graph.sessions import require_session
+from tf_util.export.folders import replacing_export
+from tf_util.graph.sessions import helper_session, require_session
 from tf_util.storage import files
-from tf_util.storage.atomic import staging_folder
-from tf_util.storage.checkpoint_files import helper_session
-from tf_util.storage.errors import PathExistsError
 from tf_util.storage.savers import VARIABLE_OPS
-
-GRAPH_FILE = "saved_model.pb"
-VARIABLES_PREFIX = os.path.join("variables", "variables")
 
 _BODY = "tf_util_body/"
 # These ops reach Python objects, or state other than variables, which a SavedModel lacks.
@@ -51,7 +45,8 @@ def export_saved_model(
         inputs: Tensors by name. They need not be placeholders: what computes them is left out.
         outputs: Tensors or variables by name.
         sess: The session that holds the weights. By default, the default session.
-        overwrite: Replace an earlier export. A folder that holds anything else is never replaced.
+        overwrite: Replace an earlier export. Other files in its folder are kept, and a folder
+            that holds no export is refused.
 
     Raises:
         ArgumentError: The outputs need a placeholder that is not an input, or an op that works
@@ -82,70 +77,12 @@ def _tensors(argument: str, named: Any, sess: Session) -> dict[str, Tensor]:
     tensors = {}
     for key, value in named.items():
         try:
-            tensors[key] = sess.graph.as_graph_element(value, allow_operation=False)
+            tensors[key] = sess.graph.as_graph_element(unwrap(value), allow_operation=False)
         except (KeyError, TypeError, ValueError):
             raise ArgumentError(
                 f"{argument}[{key!r}] must be a tensor of the session's graph, not {value!r}."
             ) from None
     return tensors
-
-
-@contextlib.contextmanager
-def replacing_export(path: str, overwrite: bool) -> Iterator[str]:
-    """Yields a folder name to write to. It replaces `path` only if the block succeeds."""
-    if not path:
-        raise ArgumentError("path is empty. Name the folder to export to.")
-    target = path.rstrip("/") if files.is_url(path) else os.path.realpath(path)
-    parent = os.path.dirname(target)
-    with files.file_errors("export to", path), staging_folder(parent) as staging:
-        _check_replaceable(path, overwrite)
-        new = os.path.join(staging, "new")
-        yield new
-        for folder, _, names in os.walk(new):
-            for name in [*names, ""]:
-                files.sync(os.path.join(folder, name))
-        # Not in the staging folder, which the next save would clear if this one is killed.
-        old = f"{target}.replaced-{uuid.uuid4().hex[:8]}"
-        try:
-            if files.is_folder(target):
-                _move_folder(target, old)
-            _move_folder(new, target)
-        except BaseException:
-            if files.is_folder(old) and not files.is_folder(target):
-                _move_folder(old, target)
-            raise
-        files.sync(parent)
-        if files.is_folder(old):
-            tf.io.gfile.rmtree(old)
-
-
-def _move_folder(source: str, target: str) -> None:
-    if not files.is_url(source):
-        files.replace(source, target)
-        return
-    # Object stores have no folders to rename.
-    files.make_folder(target)
-    for name in files.list_folder(source):
-        child = os.path.join(source, name)
-        (_move_folder if files.is_folder(child) else files.replace)(
-            child, os.path.join(target, name)
-        )
-    if files.is_folder(source):
-        tf.io.gfile.rmtree(source)
-
-
-def _check_replaceable(path: str, overwrite: bool) -> None:
-    if files.is_file(path):
-        raise PathExistsError(f"{path!r} is a file. Name a folder to export to.")
-    names = files.list_folder(path)
-    if names and GRAPH_FILE not in names:
-        raise PathExistsError(
-            f"{path!r} holds files that are not an export, which would be lost. Name a new folder."
-        )
-    if names and not overwrite:
-        raise PathExistsError(
-            f"{path!r} already holds an export. Pass overwrite=True to replace it."
-        )
 
 
 def write_saved_model(

@@ -1,13 +1,19 @@
-"""Writes that either complete or leave what was there before."""
+"""Writes that either complete or leave what was there before.
+
+The locks are `flock` on the folder or file itself: `filelock` would leave a lock file in the
+caller's folder, and could not tell a killed writer's files from a live one's. The names are not
+`tempfile`'s, which cannot reach a URL and makes files that only their owner can read.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import shutil
 import uuid
 import zlib
-from typing import BinaryIO, Iterator
+from typing import Any, BinaryIO, Iterator
 
 from tf_util.core.types import Path
 from tf_util.storage import files
@@ -30,6 +36,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
 
     Raises:
         StorageError: The file cannot be written, as on a full disk. The earlier file is whole.
+            Any other error in the block is raised as it is.
 
     >>> with U.atomic_write("run/notes.txt") as file:
     ...     _ = file.write(b"epoch 3")
@@ -42,24 +49,47 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
     target = os.path.realpath(path) if local else path
     if not os.path.basename(path) or (os.path.exists(target) and not os.path.isfile(target)):
         raise StorageError(f"Cannot write {path!r}: it is a folder or a device. Name a file.")
-    with files.file_errors("write", path), _partial_file(target) as (partial, file):
+    with contextlib.ExitStack() as stack:
+        with files.file_errors("write", path):
+            partial, file = stack.enter_context(_partial_file(target, path))
         try:
-            with file:
-                with contextlib.suppress(OSError):  # There may be no file, or no permissions.
-                    shutil.copymode(target, partial)
+            with files.file_errors("write", path):
+                files.copy_permissions(target, partial)
                 file.write(b"")  # A GFile creates nothing until the first write.
+            try:
                 yield file
-            files.sync(partial)
-            files.replace(partial, target)
+            except Exception as error:
+                if not local and partial in str(error):  # A GFile's errors name it.
+                    raise files.file_error(error, "write", path) from error
+                raise
+            with files.file_errors("write", path):
+                file.close()
+                files.sync(partial)
+                files.replace(partial, target)
         except BaseException:
+            with contextlib.suppress(Exception):
+                file.close()
             with contextlib.suppress(StorageError):
                 files.remove(partial)
             raise
-        files.sync(os.path.dirname(target))
+        with files.file_errors("write", path):
+            files.sync(os.path.dirname(target))
+
+
+class _Output(io.FileIO):
+    """A file whose own failures, unlike those of the caller's code, name the path being written."""
+
+    def __init__(self, file: int | str, path: str) -> None:
+        super().__init__(file, "wb")
+        self._path = path
+
+    def write(self, data: Any) -> int:
+        with files.file_errors("write", self._path):
+            return super().write(data)
 
 
 @contextlib.contextmanager
-def _partial_file(target: str) -> Iterator[tuple[str, BinaryIO]]:
+def _partial_file(target: str, path: str) -> Iterator[tuple[str, BinaryIO]]:
     """Opens an empty file beside the target that no other writer is using. Yields its name too.
 
     The name is the same each time if possible, so a killed writer's file is used up by the next.
@@ -70,10 +100,13 @@ def _partial_file(target: str) -> Iterator[tuple[str, BinaryIO]]:
     with locked_new_file(usual) as descriptor:
         if descriptor is not None:
             os.ftruncate(descriptor, 0)
-            yield usual, os.fdopen(os.dup(descriptor), "wb")
+            yield usual, io.BufferedWriter(_Output(os.dup(descriptor), path))
         else:
             unique = usual + uuid.uuid4().hex
-            yield unique, (files.gfile().GFile if files.is_url(target) else open)(unique, "wb")
+            if files.is_url(target):
+                yield unique, files.gfile().GFile(unique, "wb")
+            else:
+                yield unique, io.BufferedWriter(_Output(unique, path))
 
 
 @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Finding, opening and replacing the files of a `tf.train.Saver` checkpoint.
+"""Reading and replacing the files of a `tf.train.Saver` checkpoint.
 
 A checkpoint is `PREFIX.index` and the data files that it describes, `PREFIX.data-I-of-N`. No one
 rename replaces both, but the names of the data files depend on N. So `publish` first switches the
@@ -13,106 +13,167 @@ import itertools
 import os
 import re
 import tempfile
+import warnings
 from typing import Iterator
 
+import numpy as np
+from tensorflow.core.protobuf.trackable_object_graph_pb2 import TrackableObjectGraph
+
 from tf_util.core.backend import tf
-from tf_util.storage import files
+from tf_util.graph.sessions import helper_session
+from tf_util.storage import file_kinds, files, locating
 from tf_util.storage.atomic import atomic_write
+from tf_util.storage.errors import MismatchError
+from tf_util.storage.locating import INDEX, Source, data_suffixes
 
-_INDEX = ".index"
-_DATA = re.compile(r"\.data-\d{5}-of-\d{5}")
-_PART = re.compile(rf"(\.index|\.meta|{_DATA.pattern})$")
-_STATE_FILE = "checkpoint"
+_META = ".meta"
+_PAD = "tf_util/pad"
+_OBJECT_GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"
 
 
-def find_checkpoint(path: str) -> str | None:
-    """Returns the prefix that a path means: itself, one of its files, or a folder's latest."""
-    if not path:
-        return None
-    candidates = [path, _PART.sub("", path)]
-    if files.is_folder(path) and not files.is_file(path + _INDEX):
-        candidates = []
-        for latest in _listed_checkpoints(path)[-1:]:
-            # A folder that was copied or moved may still list its checkpoints at the old place.
-            candidates = [os.path.join(path, os.path.basename(latest)), latest]
-        candidates.append(os.path.join(path, ""))
-    return next((prefix for prefix in candidates if files.is_file(prefix + _INDEX)), None)
+class Checkpoint:
+    """An open checkpoint. All that it gives is of one save, as one index has every checksum.
+
+    Attributes:
+        prefix: A prefix of its files that TensorFlow reads as meant.
+        shapes: The shape of each tensor, by the name under which it is stored.
+        dtypes: Likewise the dtypes.
+        variables: In an object checkpoint, the stored names for each variable's name.
+    """
+
+    def __init__(self, path: str, prefix: str) -> None:
+        self._path, self.prefix = path, prefix
+        self.variables: dict[str, list[str]] = {}
+        with file_kinds.parsing(path, "a checkpoint"):
+            self._reader = tf.train.NewCheckpointReader(prefix)
+            shapes = self._reader.get_variable_to_shape_map()
+            self.dtypes: dict[str, tf.DType] = self._reader.get_variable_to_dtype_map()
+            if _OBJECT_GRAPH in shapes:
+                graph = TrackableObjectGraph.FromString(self._reader.get_tensor(_OBJECT_GRAPH))
+                for attribute in (a for node in graph.nodes for a in node.attributes):
+                    if attribute.full_name and attribute.checkpoint_key in shapes:
+                        keys = self.variables.setdefault(attribute.full_name, [])
+                        keys.append(attribute.checkpoint_key)
+        self.shapes: dict[str, list[int]] = {
+            name: shape
+            for name, shape in sorted(shapes.items())
+            if name != _OBJECT_GRAPH and not name.startswith(_PAD)
+        }
+
+    def find(self, name: str) -> str | None:
+        """Returns the stored name for a variable's name, with or without `:0`."""
+        bare = re.sub(":0$", "", name)
+        for key in name, bare, bare + ":0":
+            if key in self.shapes:
+                return key
+        keys = self.variables.get(bare, [])
+        if len(keys) > 1:
+            raise MismatchError(
+                f"{self._path!r} holds several variables named {bare!r}. Pass a dictionary with "
+                f"one of these as the key: {keys}."
+            )
+        return keys[0] if keys else None
+
+    def read(self, key: str) -> np.ndarray | None:
+        """Returns a tensor, once its checksum has passed. None if only a Saver can read it."""
+        if self.dtypes[key] == tf.variant:
+            return None
+        with file_kinds.parsing(self._path, "a checkpoint"):
+            try:
+                value = self._reader.get_tensor(key)
+            except tf.errors.UnimplementedError:  # The V1 format's slices, and its rarer dtypes.
+                return None
+        return np.asarray(value, object if self.dtypes[key] == tf.string else None)
 
 
 @contextlib.contextmanager
-def readable_prefix(prefix: str) -> Iterator[str]:
-    """Yields a prefix for the same files that TensorFlow will not mistake for a pattern."""
-    if files.is_url(prefix) or not re.search(r"[][*?]", prefix):
-        yield prefix
+def open_checkpoint(source: Source) -> Iterator[Checkpoint]:
+    """Opens a checkpoint, through links if TensorFlow would take its path for something else."""
+    is_hidden = source.kind == locating.CHECKPOINT_V1 and files.is_file(source.path + INDEX)
+    if files.is_url(source.path) or not (is_hidden or re.search(r"[][*?\\]", source.stem)):
+        yield Checkpoint(source.path, source.path)
         return
     with tempfile.TemporaryDirectory() as folder:
         alias = os.path.join(folder, "checkpoint")
-        for suffix in [_INDEX, *_data_suffixes(prefix)]:
-            os.symlink(os.path.abspath(prefix + suffix), alias + suffix)
-        yield alias
+        for suffix in source.suffixes:
+            os.symlink(os.path.abspath(source.stem + suffix), alias + suffix)
+        yield Checkpoint(source.path, alias + source.path[len(source.stem) :])
 
 
 def publish(staged: str, prefix: str) -> None:
     """Moves the checkpoint at `staged`, which is on the same file system, to `prefix`."""
-    new, old = _data_suffixes(staged), _data_suffixes(prefix)
-    for suffix in [_INDEX, *new]:
+    folder, name = os.path.split(staged)
+    suffixes = [found[len(name) :] for found in files.list_folder(folder)]
+    suffixes = sorted(suffix for suffix in suffixes if files.is_file(staged + suffix))
+    new, old = data_suffixes(staged), data_suffixes(prefix)
+    for suffix in suffixes:
+        earlier = [prefix + end for end in (suffix, *old[:1], INDEX)]
+        files.copy_permissions(next(filter(files.is_file, earlier), ""), staged + suffix)
         files.sync(staged + suffix)
+    if INDEX not in suffixes:  # The V1 format. TensorFlow would prefer an earlier index to it.
+        for suffix in suffixes:
+            files.replace(staged + suffix, prefix + suffix)
+        for suffix in [INDEX, *old]:
+            files.remove(prefix + suffix)
+        return
     if set(new) & set(old):
         _move(_make_bridge(staged, taken=old), prefix)
     _move(staged, prefix)
-    files.replace(staged + ".meta", prefix + ".meta")
-    for suffix in set(_data_suffixes(prefix)) - set(new):
+    if _META in suffixes:
+        files.replace(staged + _META, prefix + _META)
+    for suffix in set(data_suffixes(prefix)) - set(new):
         files.remove(prefix + suffix)
 
 
-def record_latest(prefix: str, dropped: list[str]) -> None:
-    """Names `prefix` as the latest in its folder's state file, then deletes those `dropped`."""
+def record_latest(prefix: str, unlisted: list[str]) -> None:
+    """Names `prefix` as the latest in its folder's state file, and takes `unlisted` out of it."""
     folder = os.path.dirname(prefix)
-    unlisted = {_entry(folder, path) for path in [prefix, *dropped]}
-    earlier = [path for path in _listed_checkpoints(folder) if files.is_file(path + _INDEX)]
-    entries = [_entry(folder, path) for path in earlier if _entry(folder, path) not in unlisted]
+    path, listed = os.path.join(folder, locating.STATE_FILE), locating.state_entries(folder)
+    if listed is None:
+        warnings.warn(
+            f"{path!r} is not a state file, so it was left as it is, and the folder does not name "
+            f"its latest checkpoint. Load this one by its prefix, {prefix!r}.",
+            stacklevel=3,
+        )
+        return
+    gone = {_entry(folder, other) for other in [prefix, *unlisted]}
+    earlier = (entry if files.is_url(entry) else os.path.join(folder, entry) for entry in listed)
+    entries = [_entry(folder, other) for other in earlier if _exists(other)]
     latest = _entry(folder, prefix)
     # With an absolute folder, TensorFlow takes the entries as they are.
-    state = tf.train.generate_checkpoint_state_proto(os.sep, latest, [*entries, latest])
-    with atomic_write(os.path.join(folder, _STATE_FILE)) as file:
+    state = tf.train.generate_checkpoint_state_proto(
+        os.sep, latest, [*(entry for entry in entries if entry not in gone), latest]
+    )
+    with atomic_write(path) as file:
         file.write(str(state).encode())
-    for path in dropped:
-        for suffix in [_INDEX, ".meta", *_data_suffixes(path)]:
-            files.remove(path + suffix)
+
+
+def delete(prefix: str) -> None:
+    """Deletes the files of a checkpoint."""
+    for source in locating.checkpoints_at(prefix)[:1]:
+        for suffix in [*source.suffixes, _META]:
+            files.remove(source.stem + suffix)
+
+
+def real_prefix(prefix: str) -> str:
+    """Returns one spelling for all the ways to write a prefix."""
+    folder, name = os.path.split(prefix)
+    return prefix if files.is_url(prefix) else os.path.join(os.path.realpath(folder), name)
+
+
+def _exists(prefix: str) -> bool:
+    return files.is_file(prefix + INDEX) or bool(locating.checkpoints_at(prefix))
 
 
 def _entry(folder: str, prefix: str) -> str:
     """Returns a prefix as the state file lists it: by name, so that the folder can move."""
-    parent, name = os.path.split(prefix)
-    if files.is_url(prefix):
-        return name if name and parent == folder else prefix
-    parent = os.path.abspath(parent)
-    return name if name and parent == os.path.abspath(folder) else os.path.join(parent, name)
-
-
-def _listed_checkpoints(folder: str) -> list[str]:
-    """Returns the prefixes in a folder's state file, the latest last."""
-    if not files.is_file(os.path.join(folder, _STATE_FILE)):
-        return []
-    try:
-        state = tf.train.get_checkpoint_state(folder or os.curdir)
-    except ValueError:  # The file is empty, or is not text.
-        return []
-    if state is None:
-        return []
-    latest = state.model_checkpoint_path
-    return [path for path in state.all_model_checkpoint_paths if path != latest] + [latest]
-
-
-def _data_suffixes(prefix: str) -> list[str]:
-    folder, name = os.path.split(prefix)
-    suffixes = (found[len(name) :] for found in files.list_folder(folder) if found.startswith(name))
-    return sorted(filter(_DATA.fullmatch, suffixes))
+    name, real = os.path.basename(prefix), real_prefix(prefix)
+    return name if name and real == real_prefix(os.path.join(folder, name)) else real
 
 
 def _move(source: str, prefix: str) -> None:
     """Moves the data, then the index, whose arrival is the switch to the new checkpoint."""
-    for suffixes in (_data_suffixes(source), [_INDEX]):
+    for suffixes in (data_suffixes(source), [INDEX]):
         for suffix in suffixes:
             files.replace(source + suffix, prefix + suffix)
         files.sync(os.path.dirname(prefix))
@@ -120,11 +181,11 @@ def _move(source: str, prefix: str) -> None:
 
 def _make_bridge(staged: str, taken: list[str]) -> str:
     """Returns a twin of the staged checkpoint, padded with shards until its names are not taken."""
-    folder, shards = os.path.dirname(staged), _data_suffixes(staged)
+    folder, shards = os.path.dirname(staged), data_suffixes(staged)
     counts = {int(suffix[-5:]) for suffix in taken}
     count = next(count for count in itertools.count(len(shards) + 1) if count not in counts)
     twin, bridge = os.path.join(folder, "twin"), os.path.join(folder, "bridge")
-    for suffix in [_INDEX, *shards]:
+    for suffix in [INDEX, *shards]:
         try:
             os.link(staged + suffix, twin + suffix)
         except OSError:
@@ -133,7 +194,7 @@ def _make_bridge(staged: str, taken: list[str]) -> str:
     with tf.Graph().as_default():
         saves = [
             tf.raw_ops.SaveV2(
-                prefix=pad, tensor_names=[f"tf_util/pad{index}"], shape_and_slices=[""], tensors=[0]
+                prefix=pad, tensor_names=[f"{_PAD}{index}"], shape_and_slices=[""], tensors=[0]
             )
             for index, pad in enumerate(pads)
         ]
@@ -143,14 +204,7 @@ def _make_bridge(staged: str, taken: list[str]) -> str:
             )
         with helper_session() as sess:
             sess.run(merge)
-    for suffix in [_INDEX, *_data_suffixes(bridge)]:
+    for suffix in [INDEX, *data_suffixes(bridge)]:
+        files.copy_permissions(staged + (INDEX if suffix == INDEX else shards[0]), bridge + suffix)
         files.sync(bridge + suffix)
     return bridge
-
-
-def helper_session() -> tf.Session:
-    """Returns a session on the default graph that only moves data, and so takes no GPU."""
-    config = tf.ConfigProto(
-        device_count={"GPU": 0}, inter_op_parallelism_threads=1, intra_op_parallelism_threads=1
-    )
-    return tf.Session(config=config)

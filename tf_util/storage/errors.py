@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import pickle
+from typing import Any
 
 from tf_util.errors import UnknownNameError
 
 
 class StorageError(OSError, ValueError):
     """A file cannot be read or written. The message names it and says why."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # `OSError` would drop `errno`, as it is not among the arguments.
+        return type(self), self.args, {**vars(self), "errno": self.errno}
 
 
 class PathNotFoundError(StorageError, FileNotFoundError):
@@ -20,7 +25,11 @@ class PathExistsError(StorageError, FileExistsError):
 
 
 class DamagedFileError(StorageError, pickle.UnpicklingError, EOFError):
-    """A file is cut short, corrupt or of another format."""
+    """A file is cut short or corrupt."""
+
+
+class WrongFormatError(StorageError, pickle.UnpicklingError):
+    """A file is of another kind than was asked for. The message says what reads it."""
 
 
 class UnsafeFileError(StorageError, pickle.UnpicklingError):

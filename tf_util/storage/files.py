@@ -9,16 +9,24 @@ import contextlib
 import errno
 import os
 import re
+import stat
 import sys
-from typing import Any, Iterator
+import time
+from typing import Any, BinaryIO, Callable, Iterator, TypeVar
 
 from tf_util.core.types import Path
 from tf_util.errors import CallError
-from tf_util.storage.errors import DamagedFileError, PathNotFoundError, StorageError
+from tf_util.storage.errors import (
+    DamagedFileError,
+    PathNotFoundError,
+    StorageError,
+    WrongFormatError,
+)
+
+T = TypeVar("T")
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
-# Without O_NONBLOCK, opening a named pipe would wait for a writer.
-_READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_MAX_READS = 100
 
 
 def as_path(path: Path) -> str:
@@ -32,7 +40,7 @@ def as_path(path: Path) -> str:
 
 def is_url(path: str) -> bool:
     """Whether only `tf.io.gfile` can reach the path."""
-    return _URL.match(path) is not None
+    return "://" in path and _URL.match(path) is not None
 
 
 def gfile() -> Any:
@@ -72,42 +80,72 @@ def file_errors(action: str, path: str) -> Iterator[None]:
         raise restated from error
 
 
-@contextlib.contextmanager
-def parsing(path: str, kind: str) -> Iterator[None]:
-    """Blames the file for whatever a parser raises: on damaged input that can be any error."""
+def is_access_error(error: Exception) -> bool:
+    """Whether an error says that a file could not be reached, and nothing about its content."""
+    tf = sys.modules.get("tensorflow")
+    names = "PermissionDenied Unauthenticated Unavailable ResourceExhausted".split()
+    kinds = [getattr(tf.errors, name + "Error") for name in names] if tf else []
+    return isinstance(error, (PermissionError, *kinds))
+
+
+def open_file(path: str, buffering: int = -1) -> BinaryIO:
+    """Opens a file for reading."""
+    if is_url(path):
+        return gfile().GFile(path, "rb")
     try:
-        yield
-    except StorageError as error:
-        if repr(path) in str(error):
-            raise
-        raise type(error)(f"Cannot load {path!r}. {error}") from None
-    except Exception as error:
-        reason = str(error).strip().split("\n")[0][:200] or type(error).__name__
-        raise DamagedFileError(
-            f"{path!r} is cut short, damaged or not {kind} ({reason})."
-        ) from error
+        if not stat.S_ISREG(os.stat(path).st_mode):  # A pipe or a device might never end.
+            raise WrongFormatError(
+                f"Cannot read {path!r}: it is a folder or a device. Name a file."
+            )
+        return open(path, "rb", buffering)
+    except OSError as error:
+        raise file_error(error, "read", path) from None
 
 
 def read_bytes(path: str) -> bytes:
     """Returns the content of a file."""
     try:
-        if is_url(path):
-            with gfile().GFile(path, "rb") as file:
-                return file.read()
-        descriptor = os.open(path, _READ_FLAGS)
-        try:
-            size = os.fstat(descriptor).st_size
-            data = os.read(descriptor, size)
-            while len(data) < size:  # One read gives at most 2 GiB.
-                more = os.read(descriptor, size - len(data))
-                if not more:
-                    break
-                data += more
-            return data
-        finally:
-            os.close(descriptor)
+        with open_file(path, buffering=0) as file:
+            return file.read()
     except Exception as error:  # `file_errors` would cost as much as reading a small file.
         raise file_error(error, "read", path) from None
+
+
+def read_end(path: str, size: int) -> bytes:
+    """Returns the last `size` bytes of a file."""
+    with file_errors("read", path), open_file(path) as file:
+        file.seek(0, os.SEEK_END)
+        file.seek(max(file.tell() - size, 0))
+        return file.read()
+
+
+def version_of(path: str) -> tuple[int, ...]:
+    """Returns the time of a file's last change in ns, its size and its inode; () if it is gone."""
+    with contextlib.suppress(StorageError), file_errors("read", path):
+        if is_url(path):
+            found = gfile().stat(path)
+            return found.mtime_nsec, found.length
+        found = os.stat(path)
+        return found.st_mtime_ns, found.st_size, found.st_ino
+    return ()
+
+
+def read_despite_writers(read: Callable[[], T], watch: Callable[[], object]) -> T:
+    """Returns `read()`. If that fails while the value of `watch()` changes, it reads again.
+
+    Checkpoints and exports are several files, which a save can replace under a reader. Their
+    checksums then fail, though nothing is damaged.
+    """
+    for _ in range(_MAX_READS):
+        before = watch()
+        try:
+            return read()
+        except StorageError as error:
+            if watch() == before and isinstance(error, (DamagedFileError, PathNotFoundError)):
+                time.sleep(0.05)  # A writer may be between two renames.
+            if watch() == before:
+                raise
+    return read()
 
 
 def list_folder(folder: str) -> list[str]:
@@ -147,6 +185,16 @@ def replace(source: str, target: str) -> None:
         gfile().rename(source, target, overwrite=True)
     else:
         os.replace(source, target)
+
+
+def copy_permissions(source: str, target: str) -> None:
+    """Gives a local file or folder the mode and owners of another, as far as that is allowed."""
+    with contextlib.suppress(OSError):
+        found = os.stat(source)
+        for user in (found.st_uid, -1) if hasattr(os, "chown") else ():
+            with contextlib.suppress(OSError):
+                os.chown(target, user, found.st_gid)
+        os.chmod(target, stat.S_IMODE(found.st_mode))
 
 
 def remove(path: str) -> None:

@@ -2,116 +2,286 @@
 
 from __future__ import annotations
 
-from typing import Any, Iterable, Mapping
+import contextlib
+import warnings
+from typing import Any, Callable, Iterable, Mapping, NamedTuple
 
 import numpy as np
 
-from tf_util.core.backend import tf
+from tf_util.core.backend import tf, tf2
 from tf_util.core.types import Session, Variable
+from tf_util.errors import CallError
 from tf_util.graph.variables import assign_values
-from tf_util.storage import files
-from tf_util.storage.checkpoint_files import find_checkpoint, readable_prefix
-from tf_util.storage.errors import MismatchError, MissingVariableError, PathNotFoundError
-from tf_util.storage.savers import Saver, restored_entries
+from tf_util.storage import files, locating
+from tf_util.storage.checkpoint_files import Checkpoint, open_checkpoint
+from tf_util.storage.errors import (
+    MismatchError,
+    MissingVariableError,
+    StorageError,
+    UnsafeFileError,
+    WrongFormatError,
+)
+from tf_util.storage.locating import Source
+from tf_util.storage.pickles.allowlist import refusal
+from tf_util.storage.savers import Saver, Unordered, cached_saver, restored_entries, variables_of
 from tf_util.storage.variable_formats import StoredVariables, read_variables
 
 _MAX_LISTED = 20
 
 
-def locate(path: str, prefer_checkpoint: bool) -> tuple[str, bool]:
-    """Returns the checkpoint prefix or variable file that a path means, and if it is the former."""
-    prefix = find_checkpoint(path)
-    if prefix is not None and (prefer_checkpoint or prefix != path or not files.is_file(path)):
-        return prefix, True
-    # Stable-Baselines adds an extension to a path that has none.
-    for extension in ("", ".zip", ".pkl") if path else ():
-        if files.is_file(path + extension):
-            return path + extension, False
-    raise PathNotFoundError(f"No checkpoint or variable file was found at {path!r}.")
+class Request(NamedTuple):
+    """What a caller wants loaded."""
+
+    sess: Session
+    variables: Any
+    """As `savers.named_or_listed` returns them. None means the saver's, or else all."""
+    saver: Saver | None
+    trusted: bool
 
 
-def restore_checkpoint(prefix: str, saver: Saver, sess: Session) -> None:
-    """Restores what the saver covers, once every name, shape, dtype and checksum has passed."""
-    entries = restored_entries(saver, sess.graph)
-    with readable_prefix(prefix) as readable:
-        with files.parsing(prefix, "a checkpoint"):
-            reader = tf.train.NewCheckpointReader(readable)
-            shapes, dtypes = reader.get_variable_to_shape_map(), reader.get_variable_to_dtype_map()
-        unfit = [
-            describe_misfit(name, dtypes[name].name, shapes[name], dtype.name, shape)
-            for name, dtype, shape, _ in entries
-            if name in shapes
-            and (dtypes[name] != dtype or not shape.is_compatible_with(shapes[name]))
-        ]
-        refuse_mismatch(
-            prefix, [entry.name for entry in entries if entry.name not in shapes], unfit
-        )
-        with files.parsing(prefix, "a checkpoint"):
-            for name in {entry.name for entry in entries if entry.dtype != tf.variant}:
-                reader.get_tensor(name)  # Reading verifies the checksum.
-        with files.file_errors("restore", prefix), sess.graph.as_default():
-            saver.restore(sess, readable)
+class _Plan(NamedTuple):
+    """A load that has passed every check."""
+
+    values: dict[str, np.ndarray]
+    """By the name of the variable's op."""
+    assign: Callable[[], object]
 
 
-def restore_variable_file(path: str, variables: Any, sess: Session, trusted: bool) -> None:
-    """Assigns from a variable file to a list or dictionary of variables; None means all."""
-    stored = read_variables(path, trusted)
-    if variables is None:
-        variables = _default_variables(stored, sess)
-    if isinstance(variables, Mapping):
-        names, variables = list(variables), list(variables.values())
-    else:
-        variables = list(variables)
-        names = [variable.name for variable in variables]
-    if isinstance(stored.values, dict):
-        found = stored.values
-        values = [found.get(name, found.get(_other_spelling(name))) for name in names]
-    elif len(stored.values) == len(variables):
-        values = list(stored.values)
-    else:
-        raise MismatchError(
-            f"{path!r} holds {len(stored.values)} arrays without names, which cannot be paired "
-            f"with {len(variables)} variables. Pass the variables that were saved, in their order."
-        )
-    assign_checked(path, names, variables, values, sess)
+def restore(path: str, request: Request, prefer_checkpoint: bool) -> None:
+    """Assigns all that was asked for from one save, or nothing."""
+
+    def attempt() -> None:
+        with contextlib.ExitStack() as stack:
+            sources = locating.locate(path, prefer_checkpoint)
+            _choose(sources, lambda source: _plan(source, request, stack)).assign()
+
+    files.read_despite_writers(attempt, lambda: locating.watch(path))
 
 
-def assign_checked(
-    source: str, names: list[str], variables: list[Variable], values: list[Any], sess: Session
-) -> None:
-    """Assigns all the values, or none if any is missing (None) or does not fit its variable."""
-    missing, unfit, converted = [], [], []
-    for name, variable, value in zip(names, variables, values):
-        if value is None:
-            missing.append(name)
+def _choose(sources: list[Source], plan: Callable[[Source], _Plan]) -> _Plan:
+    """Returns the plan for the first source, unless a later save under its name differs from it."""
+    first, *others = sources
+    try:
+        chosen = plan(first)
+    except WrongFormatError as error:
+        try:
+            if others:
+                return _choose(others, plan)
+        except WrongFormatError:
+            pass
+        raise error from None
+    if first.warning:
+        warnings.warn(first.warning, stacklevel=2)
+    for other in others:
+        if other.versions()[0][:1] < first.versions()[0][:1]:
             continue
-        dtype = variable.dtype.base_dtype
-        converted.append(_convert(value, dtype))
-        if converted[-1] is None or not variable.shape.is_compatible_with(value.shape):
-            unfit.append(
-                describe_misfit(name, value.dtype.name, value.shape, dtype.name, variable.shape)
+        try:
+            values = plan(other).values
+        except (WrongFormatError, UnsafeFileError):
+            continue
+        except StorageError as error:
+            newer = f"{_described(other)} is newer, but does not load: {error}"
+            warnings.warn(f"Loading {_described(first)}. Beside it, {newer}", stacklevel=2)
+            continue
+        if not all(_is_equal(chosen.values[k], values[k]) for k in values if k in chosen.values):
+            is_exact = other.kind == locating.FILE and other.path == first.path
+            how = "load_variables" if is_exact else f"the path {other.stem + other.suffixes[0]!r}"
+            raise StorageError(
+                f"Nothing was assigned: {_described(first)} has other values than "
+                f"{_described(other)}, which is not older. To load that one, use {how}. "
+                "Or move away the one that you do not want."
             )
-    refuse_mismatch(source, missing, unfit)
-    if variables:
-        assign_values(variables, converted, sess)
+    return chosen
 
 
-def describe_misfit(name: str, dtype: str, shape: Any, wanted_dtype: str, wanted: Any) -> str:
-    """Says how a stored tensor differs from its variable."""
+def _described(source: Source) -> str:
+    return f"the {'file' if source.kind == locating.FILE else 'checkpoint'} {source.path!r}"
+
+
+def _is_equal(one: np.ndarray, other: np.ndarray) -> bool:
+    if one.dtype.hasobject:
+        return one.tolist() == other.tolist()
+    return one.tobytes() == other.tobytes()
+
+
+def _plan(source: Source, request: Request, stack: contextlib.ExitStack) -> _Plan:
+    if source.kind == locating.FILE:
+        return _plan_arrays(source.path, read_variables(source.path, request.trusted), request)
+    versions = source.versions()
+    checkpoint = stack.enter_context(open_checkpoint(source))
+    variables, graph = request.variables, request.sess.graph
+    if variables is not None and not variables:
+        return _Plan({}, lambda: None)
+    if variables is None and request.saver is None and source.kind == locating.SAVED_MODEL:
+        variables = _trained_or(lambda name: checkpoint.find(name) is not None, request.sess)
+    saver = request.saver or cached_saver(graph, variables)
+    feeds, values = _read_entries(source.path, checkpoint, saver, request.sess)
+
+    def assign() -> None:
+        if feeds is not None:
+            # The saver's own ops assign what was read and checked, and never open the files again.
+            request.sess.run(saver.saver_def.restore_op_name, feeds)
+            return
+        with files.file_errors("restore", source.path), graph.as_default():
+            saver.restore(request.sess, checkpoint.prefix)
+        if source.versions() != versions:
+            raise StorageError(f"{source.path!r} was replaced while it was loading. Load it again.")
+
+    return _Plan(values, assign)
+
+
+def _read_entries(
+    path: str, checkpoint: Checkpoint, saver: Saver, sess: Session
+) -> tuple[dict[str, np.ndarray] | None, dict[str, np.ndarray]]:
+    """Returns feeds for the saver's restore op, or None if it must read for itself; and values."""
+    entries = restored_entries(saver, sess.graph)
+    keys = {entry.name: checkpoint.find(entry.name) for entry in entries}
+    found = {name: key for name, key in keys.items() if key is not None}
+    unfit = []
+    for entry in entries:
+        if entry.name in found:
+            dtype, shape = (
+                checkpoint.dtypes[found[entry.name]],
+                checkpoint.shapes[found[entry.name]],
+            )
+            if dtype != entry.dtype or not entry.shape.is_compatible_with(shape):
+                unfit.append(_misfit(entry.name, dtype.name, shape, entry.dtype.name, entry.shape))
+    missing = [name for name in keys if name not in found]
+    _refuse_mismatch(path, missing, unfit, checkpoint.variables or checkpoint.shapes)
+    tensors = {name: checkpoint.read(key) for name, key in found.items()}
+    feeds, values = {}, {}
+    for entry in entries:
+        whole = tensors[entry.name]
+        if whole is not None:
+            feeds[entry.tensor_name] = whole[entry.part] if entry.part else whole
+            if entry.variable_op is not None:
+                values[entry.variable_op.name] = feeds[entry.tensor_name]
+    is_plain = type(saver).restore is tf.train.Saver.restore
+    return feeds if is_plain and entries and len(feeds) == len(entries) else None, values
+
+
+def _plan_arrays(path: str, stored: StoredVariables, request: Request) -> _Plan:
+    keys, variables = _pair(path, stored, request)
+    missing, unfit, rounded = [], [], []
+    values: dict[str, np.ndarray] = {}
+    for key, variable in zip(keys, variables):
+        value = next((stored.values[k] for k in _spellings(key) if k in stored.values), None)
+        if value is None:
+            if stored.ignored and any(k in stored.others for k in _spellings(key)):
+                raise UnsafeFileError(
+                    f"Cannot load {key} from {path!r}. {refusal(stored.ignored[0])}"
+                )
+            missing.append(str(key))
+            continue
+        label = key if isinstance(key, str) else f"{variable.name} at position {key}"
+        dtype = variable.dtype.base_dtype
+        cast = _convert(value, dtype)
+        if cast is None or not variable.shape.is_compatible_with(value.shape):
+            unfit.append(_misfit(label, value.dtype.name, value.shape, dtype.name, variable.shape))
+        elif not _is_equal(values.setdefault(variable.op.name, cast), cast):
+            raise MismatchError(f"{path!r} would give {variable.name} two values. List it once.")
+        elif (
+            cast is not value and value.dtype.kind in "fc" and (cast != value)[value == value].any()
+        ):
+            rounded.append(f"{label} ({value.dtype.name} to {dtype.name})")
+    _refuse_mismatch(path, missing, unfit, stored.values)
+
+    def assign() -> None:
+        if rounded:
+            warnings.warn(f"Values in {path!r} were rounded: {_listing(rounded)}.", stacklevel=2)
+        if variables:
+            assign_values(variables, [values[v.op.name] for v in variables], request.sess)
+
+    return _Plan(values, assign)
+
+
+def _pair(path: str, stored: StoredVariables, request: Request) -> tuple[list[Any], list[Variable]]:
+    """Returns the variables to assign, and for each its name or position in the file."""
+    given, graph = request.variables, request.sess.graph
+    if request.saver is not None:
+        given = variables_of(request.saver, graph)
+        given = given if stored.is_named else Unordered(given.values())
+    elif given is None:
+        given = _default_variables(stored, request.sess)
+    if isinstance(given, Mapping):
+        keys, variables = list(given), list(given.values())
+        if not stored.is_named and any(isinstance(key, str) for key in keys):
+            raise MismatchError(
+                f"{path!r} holds arrays without names. Pass a list of variables in their order, or "
+                "a dictionary of variables by position."
+            )
+    elif isinstance(given, Unordered) and not stored.is_named:
+        raise MismatchError(
+            f"{path!r} holds arrays without names, which are matched by order. Pass a list of "
+            "variables, as a set or a saver has no order."
+        )
+    else:
+        variables = [part for item in given for part in _parts(item)]
+        keys = [v.name for v in variables] if stored.is_named else list(range(len(variables)))
+        if not stored.is_named and len(variables) != len(stored.values):
+            raise MismatchError(
+                f"{path!r} holds {len(stored.values)} arrays without names, which cannot be paired "
+                f"with {len(variables)} variables. Pass the variables that were saved, in their "
+                "order, or a dictionary of some by position. `tf-util inspect` lists the shapes."
+            )
+    for variable in variables:
+        if not isinstance(variable, tf2.Variable):
+            raise CallError(
+                f"{path!r} holds whole variables, and cannot be loaded into {variable!r}."
+            )
+    return keys, variables
+
+
+def _parts(item: Any) -> list[Any]:
+    return list(item) if type(item).__name__ == "PartitionedVariable" else [item]
+
+
+def _spellings(key: str | int) -> list[str | int]:
+    if not isinstance(key, str):
+        return [key]
+    return [key, key[: -len(":0")] if key.endswith(":0") else key + ":0"]
+
+
+def _default_variables(stored: StoredVariables, sess: Session) -> list[Variable]:
+    """Returns all global variables, less the untrained ones that the format leaves out."""
+    everything = sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+    if not stored.parameters_only:
+        return everything
+    if stored.is_named:
+        return _trained_or(lambda name: any(k in stored.values for k in _spellings(name)), sess)
+    trainable = sess.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES)
+    return everything if len(stored.values) == len(everything) else trainable
+
+
+def _trained_or(is_stored: Callable[[str], bool], sess: Session) -> list[Variable]:
+    trained = {v.name for v in sess.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES)}
+    everything = sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+    # If nothing would be loaded, asking for all of them gives the error.
+    return [v for v in everything if v.name in trained or is_stored(v.name)] or everything
+
+
+def _misfit(name: str, dtype: str, shape: Any, wanted_dtype: str, wanted: tf.TensorShape) -> str:
     wanted_shape = "of any shape" if wanted.ndims is None else wanted.as_list()
     return f"{name} (stored {dtype} {list(shape)}, variable {wanted_dtype} {wanted_shape})"
 
 
-def refuse_mismatch(source: str, missing: list[str], unfit: list[str]) -> None:
+def _refuse_mismatch(
+    path: str, missing: list[str], unfit: list[str], stored: Iterable[Any]
+) -> None:
     """Raises one error that lists the missing names and the misfits, if there are any."""
     if not missing and not unfit:
         return
-    lines = [f"{source!r} does not fit these variables, so nothing was assigned."]
+    lines = [f"{path!r} does not fit these variables, so nothing was assigned."]
     if missing:
         lines.append(f"Missing: {_listing(missing)}.")
     if unfit:
         lines.append(f"Wrong shape or dtype: {_listing(unfit)}.")
-    lines.append("To load a part of a model, pass a list of just those variables.")
+    if missing:
+        lines.append(f"It holds: {_listing(map(str, stored)) or 'nothing'}.")
+    lines.append(
+        "To load a part of a model, pass a list of just those variables. To load under other "
+        "names, pass a dictionary of variables by saved name."
+    )
     raise (MissingVariableError if missing else MismatchError)("\n".join(lines))
 
 
@@ -121,33 +291,20 @@ def _listing(items: Iterable[str]) -> str:
     return ", ".join(items[:_MAX_LISTED]) + more
 
 
-def _other_spelling(name: str) -> str:
-    return name[: -len(":0")] if name.endswith(":0") else name + ":0"
-
-
-def _default_variables(stored: StoredVariables, sess: Session) -> list[Variable]:
-    """Returns all global variables, less the untrained ones that the format leaves out."""
-    everything = sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
-    trainable = sess.graph.get_collection(tf.GraphKeys.TRAINABLE_VARIABLES)
-    if not stored.parameters_only:
-        return everything
-    if isinstance(stored.values, list):
-        return trainable if len(stored.values) == len(trainable) < len(everything) else everything
-    wanted = {variable.name for variable in trainable}.union(stored.values)
-    return [variable for variable in everything if variable.name in wanted]
-
-
 def _convert(value: np.ndarray, dtype: tf.DType) -> np.ndarray | None:
-    """Casts a stored value to a variable's dtype. Returns None if that does more than round."""
+    """Casts a value to a variable's dtype. Returns None if that does more than round a float."""
     if dtype == tf.string:
         is_text = value.dtype.kind in "OSU" and all(isinstance(x, (bytes, str)) for x in value.flat)
         return value.astype(object) if is_text or not value.size else None
+    if value.dtype == dtype.as_numpy_dtype:
+        return value
     kinds = "biufc" if dtype.is_complex else "biuf" if dtype.is_floating else "biu"
     if value.dtype.kind not in kinds:
         return None
     with np.errstate(all="ignore"):
-        cast = value.astype(dtype.as_numpy_dtype, copy=False)
-        if cast is value:
-            return cast
-        kept = np.isfinite(cast) == np.isfinite(value) if "f" in kinds else cast == value
+        cast = value.astype(dtype.as_numpy_dtype)
+        if value.dtype.kind in "fc":
+            kept = np.isfinite(cast) == np.isfinite(value)
+        else:  # Each comparison alone can be fooled: by rounding to float64, or by wrapping twice.
+            kept = (cast == value) & (cast.real.astype(value.dtype) == value)
     return cast if kept.all() else None

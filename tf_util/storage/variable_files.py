@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Iterable
+from typing import Any, Mapping
 
 from tf_util.core.backend import tf
-from tf_util.core.types import Path, Session, Variable
+from tf_util.core.types import Path, Session, Variable, Variables
+from tf_util.core.variables import variable_list
 from tf_util.graph.sessions import require_session
 from tf_util.graph.variables import read_values
 from tf_util.storage import files, restoring
 from tf_util.storage.atomic import atomic_write
-from tf_util.storage.savers import cached_saver
+from tf_util.storage.savers import VarList, named_or_listed
 from tf_util.storage.variable_formats import encode_variables
 
 
 def save_variables(
-    save_path: Path, variables: Iterable[Variable] | None = None, sess: Session | None = None
+    save_path: Path,
+    variables: Variables | Mapping[str, Variable] | None = None,
+    sess: Session | None = None,
 ) -> None:
     """Saves variables in one file, which `joblib.load` reads as a dictionary of arrays by name.
 
@@ -23,7 +26,8 @@ def save_variables(
 
     Args:
         save_path: The file, named exactly so. Parent folders are created.
-        variables: By default all global variables, optimizer state included.
+        variables: Variables, a model, or a dictionary of variables by saved name. By default all
+            global variables, optimizer state included.
         sess: The session to read. By default, the default session.
 
     Raises:
@@ -38,9 +42,11 @@ def save_variables(
     sess = require_session(sess, "save_variables")
     if variables is None:
         variables = sess.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
-    variables = list(variables)
-    values = read_values(variables, sess) if variables else []
-    parts = encode_variables({variable.name: value for variable, value in zip(variables, values)})
+    named = isinstance(variables, Mapping)
+    given: Any = named_or_listed(variables, "variables", "save_variables") if named else variables
+    listed = variable_list(given.values() if named else given, "variables", allow_empty=True)
+    names = map(str, given) if named else (variable.name for variable in listed)
+    parts = encode_variables(dict(zip(names, read_values(listed, sess) if listed else [])))
     with atomic_write(save_path) as file:
         for part in parts:
             file.write(part)
@@ -48,31 +54,39 @@ def save_variables(
 
 def load_variables(
     load_path: Path,
-    variables: Iterable[Variable] | None = None,
+    variables: VarList | None = None,
     sess: Session | None = None,
     trusted: bool = False,
 ) -> None:
-    """Assigns variables from a variable file, a Stable-Baselines zip or a checkpoint: all, or none.
+    """Assigns variables from a file of weights, running none of its code: all of them, or none.
 
-    Values are matched by name, and those that no variable asks for are ignored. The oldest
-    Baselines files hold a list, which is matched by position.
+    It reads variable files, checkpoints, SavedModel folders, the examples' run folders,
+    Stable-Baselines' `.pkl` and `.zip` files, and those of deepq's `act.save`. Values are matched
+    by name, and those that no variable asks for are ignored. Values without names are matched by
+    order and shape, and then all must be used.
 
     Args:
-        load_path: The file, or anything that `load_state` takes. The format is detected.
-        variables: By default all global variables; for the formats that hold only a model's
-            parameters, untrained variables that they lack are left as they are. Pass some of the
-            variables to load a part of a model.
+        load_path: The file or folder, or anything that `load_state` takes. The format is detected.
+        variables: Variables, a model, or a dictionary of variables by saved name (by position, if
+            the file has no names). By default all global variables; for the formats that hold only
+            a model's parameters, untrained variables that they lack are left as they are.
         sess: The session to assign in. By default, the default session.
-        trusted: As for `load_pickle`.
+        trusted: Lift the limits of size, and let the file run any code. No known format needs it.
 
     Raises:
-        StorageError: Nothing is stored there (also a `FileNotFoundError`), it is damaged or could
-            run code, it lacks a variable (also a `KeyError`), or a value does not fit.
+        StorageError: Nothing is stored there (also a `FileNotFoundError`), it is damaged or of
+            another kind, it lacks a variable (also a `KeyError`), a value does not fit, or a newer
+            checkpoint of the same name holds other values.
+
+    >>> player = tf.get_variable("player/w", initializer=[1.0, 2.0])
+    >>> opponent = tf.get_variable("opponent/w", [2])
+    >>> U.initialize()
+    >>> U.save_variables("agent", [player])
+    >>> U.load_variables("agent", {"player/w": opponent})
+    >>> U.eval(opponent).tolist()
+    [1.0, 2.0]
     """
     sess = require_session(sess, "load_variables")
-    variables = None if variables is None else list(variables)
-    path, is_checkpoint = restoring.locate(files.as_path(load_path), prefer_checkpoint=False)
-    if not is_checkpoint:
-        restoring.restore_variable_file(path, variables, sess, trusted)
-    elif variables is None or variables:
-        restoring.restore_checkpoint(path, cached_saver(sess.graph, variables), sess)
+    wanted = named_or_listed(variables, "variables", "load_variables")
+    request = restoring.Request(sess, wanted, None, trusted)
+    restoring.restore(files.as_path(load_path), request, prefer_checkpoint=False)

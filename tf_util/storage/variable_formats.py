@@ -1,30 +1,53 @@
-"""The bytes of variable files: ours, Baselines' and Stable-Baselines'."""
+"""The bytes of variable files: ours, Baselines', Stable-Baselines' and the examples'."""
 
 from __future__ import annotations
 
+import contextlib
 import io
+import os
+import re
+import tempfile
 import zipfile
-from typing import Any, NamedTuple
+from typing import Any, Dict, NamedTuple, Sequence, Union
 
 import joblib
 import numpy as np
 
-from tf_util.storage import files
-from tf_util.storage.pickles import arrays, limits
-from tf_util.storage.pickles.reading import unpickle
-from tf_util.storage.pickles.stamps import PROTOCOL, check_stamp, make_stamp
+from tf_util.storage import file_kinds, files, locating
+from tf_util.storage.errors import StorageError, UnsafeFileError, WrongFormatError
+from tf_util.storage.pickles import arrays, limits, stamps
+from tf_util.storage.pickles.allowlist import refusal
+from tf_util.storage.pickles.reading import PickleReader
 
-VERSION = 1
 _KIND = "variables"
+_EXPECTED = "a variable file"
+_ZIP_START = b"PK"
+_RUN_VARIABLES = "variables/"
+_DEEPQ_MEMBER = re.compile(rf"model(\.index|{locating.DATA_SUFFIX.pattern})?")
+
+Values = Dict[Union[str, int], np.ndarray]
 
 
 class StoredVariables(NamedTuple):
     """The content of a variable file."""
 
-    values: dict[str, np.ndarray] | list[np.ndarray]
-    """By variable name, or by position in the oldest files."""
-    parameters_only: bool
-    """Whether the format leaves out optimizer state and other untrained variables."""
+    format: str
+    values: Values
+    """By variable name, or by position in the files that hold a list."""
+    others: Sequence[str] = ()
+    """The names of entries that are not arrays."""
+    ignored: Sequence[str] = ()
+    """The classes and functions that the file names, and that were left inert."""
+
+    @property
+    def is_named(self) -> bool:
+        """Whether the values have names."""
+        return 0 not in self.values
+
+    @property
+    def parameters_only(self) -> bool:
+        """Whether the format leaves out optimizer state and other untrained variables."""
+        return self.format.startswith("stable_baselines") or not self.is_named
 
 
 class _UnpaddedBuffer(io.BytesIO):
@@ -37,9 +60,10 @@ class _UnpaddedBuffer(io.BytesIO):
 def encode_variables(values: dict[str, np.ndarray]) -> list[bytes]:
     """Returns the parts of a variable file: a stamp, then a joblib dump."""
     buffer = _UnpaddedBuffer()
-    joblib.dump({name: _portable(value) for name, value in values.items()}, buffer, 0, PROTOCOL)
+    portable = {name: _portable(value) for name, value in values.items()}
+    joblib.dump(portable, buffer, 0, stamps.PROTOCOL)
     dump = buffer.getvalue()
-    return [make_stamp(_KIND, VERSION, dump), dump]
+    return [stamps.make_stamp(_KIND, dump), dump]
 
 
 def _portable(value: Any) -> Any:
@@ -53,55 +77,149 @@ def _portable(value: Any) -> Any:
 
 def read_variables(path: str, trusted: bool) -> StoredVariables:
     """Reads a variable file of any known format."""
-    data = files.read_bytes(path)
-    with files.parsing(path, "a variable file"):
-        if data.startswith(b"PK"):
-            return StoredVariables(_read_stable_baselines_zip(data, trusted), True)
-        check_stamp(data, _KIND, VERSION)
-        content = unpickle(data, trusted)
-        # Stable-Baselines up to 2.7 pickled its settings and its parameters as a pair.
-        is_pair = type(content) is tuple and len(content) == 2 and type(content[0]) is dict
-        values = content[1] if is_pair else content
-        if isinstance(values, dict) and all(isinstance(name, str) for name in values):
-            return StoredVariables({name: _array(item) for name, item in values.items()}, is_pair)
-        if isinstance(values, (list, tuple)):
-            return StoredVariables([_array(item) for item in values], True)
-        raise ValueError(f"it holds a {type(values).__name__} that does not map names to arrays")
+    with files.open_file(path) as file:
+        with files.file_errors("read", path):
+            is_zip = file.read(len(_ZIP_START)) == _ZIP_START
+        if is_zip:  # A run's replay memory can be large, and stays on the disk.
+            with file_kinds.parsing(path, _EXPECTED):
+                file.seek(0, os.SEEK_END)
+                limit = limits.unpacked_limit(file.tell(), trusted)
+                stored = _read_zip(zipfile.ZipFile(file), limit)
+            if stored is not None:
+                return stored
+    return _read_pickle(path, files.read_bytes(path), trusted, may_be_deepq=True)
 
 
-def _array(value: Any) -> np.ndarray:
-    """Returns a stored value as an array. Text stays in objects, which keep trailing zeros."""
+def _read_pickle(path: str, data: bytes, trusted: bool, may_be_deepq: bool) -> StoredVariables:
+    if trusted:
+        try:
+            content = PickleReader(True, {}, _KIND).parse(path, data, _EXPECTED)
+        except MemoryError:
+            raise
+        except Exception as error:
+            # An old agent's settings may not load on this Python, and its weights do not need them.
+            with contextlib.suppress(StorageError):
+                stored = _read_pickle(path, data, False, may_be_deepq)
+                if not stored.others:
+                    return stored
+            raise error
+        return _interpret(path, data, content, [], may_be_deepq, trusted)
+    reader = PickleReader(False, {}, _KIND, inert=True)
+    content = reader.parse(path, data, _EXPECTED)
+    return _interpret(path, data, content, reader.ignored, may_be_deepq, trusted)
+
+
+def _interpret(
+    path: str, data: bytes, content: Any, ignored: list[str], may_be_deepq: bool, trusted: bool
+) -> StoredVariables:
+    """Finds the weights in what a pickle holds."""
+    form = "variable_file" if data.startswith(stamps.START) else "pickled_arrays"
+    if type(content) is tuple and len(content) == 2:
+        first, second = content
+        if isinstance(first, dict):  # Stable-Baselines up to 2.7: its settings and its parameters.
+            form, content = "stable_baselines_pickle", second
+        elif may_be_deepq and isinstance(second, dict) and isinstance(first, (bytes, str)):
+            return _read_deepq(path, first, trusted)._replace(format="deepq", ignored=ignored)
+    if isinstance(content, dict):
+        found = {name: _array(item) for name, item in content.items() if isinstance(name, str)}
+        named: Values = {name: array for name, array in found.items() if array is not None}
+        if named or not content:
+            return StoredVariables(
+                form, named, [name for name in found if name not in named], ignored
+            )
+    elif isinstance(content, (list, tuple)) or getattr(content, "dtype", None) == np.dtype(object):
+        items: list[Any] = [_array(item) for item in content] if np.iterable(content) else [None]
+        if all(array is not None for array in items):
+            return StoredVariables(form, dict(enumerate(items)), (), ignored)
+    kind = file_kinds.other_kind(data)
+    if ignored and kind is None:
+        raise UnsafeFileError(f"Found no weights in {path!r}. {refusal(ignored[0])}")
+    kind = kind or f"a pickled {type(content).__name__} of other data, which load_pickle reads"
+    raise WrongFormatError(f"{path!r} is not {_EXPECTED}. It is {kind}.")
+
+
+def _array(value: Any) -> np.ndarray | None:
+    """Returns a stored value as an array, if it is one. Text stays in objects, with its zeros."""
     if isinstance(value, (np.ndarray, np.generic)):
         return np.asarray(value)
     leaves = [value]
-    while leaves and all(type(leaf) is list for leaf in leaves):
+    for _ in range(limits.MAX_NESTING):
+        if not leaves or not all(type(leaf) is list for leaf in leaves):
+            break
+        if len(set(map(len, leaves))) > 1:
+            return None
         leaves = [item for leaf in leaves for item in leaf]
-    if all(isinstance(leaf, (int, float, complex)) for leaf in leaves):
-        return np.array(value)
-    if all(isinstance(leaf, (bytes, str)) for leaf in leaves):
-        return np.array(value, object)
-    raise ValueError(f"it holds a {type(value).__name__} in place of an array")
+    with contextlib.suppress(ValueError):  # It has more axes than NumPy allows.
+        if all(isinstance(leaf, (int, float, complex, np.number, np.bool_)) for leaf in leaves):
+            return np.array(value)
+        if all(isinstance(leaf, (bytes, str)) for leaf in leaves):
+            return np.array(value, object)
+    return None
 
 
-def _read_stable_baselines_zip(data: bytes, trusted: bool) -> dict[str, np.ndarray]:
-    """Reads the `parameters` member, an `.npz` file. The pickles in `data` are never opened."""
-    limit = limits.unpacked_limit(len(data), trusted)
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    limits.check_unpacked_size(archive.getinfo("parameters").file_size, limit)
-    inner = zipfile.ZipFile(io.BytesIO(_read_member(archive, archive.getinfo("parameters"))))
-    limits.check_unpacked_size(sum(member.file_size for member in inner.infolist()), limit)
+def _read_deepq(path: str, packed: bytes | str, trusted: bool) -> StoredVariables:
+    """Reads the zip in a file of deepq's `act.save`: a checkpoint, or later a variable file."""
+    with tempfile.TemporaryDirectory() as folder:
+        prefix = os.path.join(folder, "model")
+        with file_kinds.parsing(path, _EXPECTED):
+            data = arrays.as_bytes(packed)
+            archive = zipfile.ZipFile(io.BytesIO(data)) if data[:2] == _ZIP_START else None
+            members = (
+                [m for m in archive.infolist() if _DEEPQ_MEMBER.fullmatch(m.filename)]
+                if archive
+                else []
+            )
+            if archive is None or not members:
+                raise WrongFormatError(
+                    "It is a pickled tuple of other data, which load_pickle reads."
+                )
+            contents = _read_members(archive, members, limits.unpacked_limit(len(data), trusted))
+        for name, content in contents.items():
+            with open(os.path.join(folder, name), "wb") as file:
+                file.write(content)
+        sources = locating.checkpoints_at(prefix)
+        if not sources:
+            return _read_pickle(path, contents.get("model", b""), trusted, may_be_deepq=False)
+        from tf_util.storage.checkpoint_files import Checkpoint  # This loads TensorFlow.
+
+        checkpoint = Checkpoint(path, prefix)
+        values = {name: checkpoint.read(name) for name in checkpoint.shapes}
+    return StoredVariables("deepq", {name: v for name, v in values.items() if v is not None})
+
+
+def _read_zip(archive: zipfile.ZipFile, limit: int) -> StoredVariables | None:
+    """Reads the weights in a zip. Stable-Baselines' member `data` is never opened."""
+    names = archive.namelist()
+    if "parameters" in names:
+        (inner,) = _read_members(archive, [archive.getinfo("parameters")], limit).values()
+        return StoredVariables(
+            "stable_baselines_zip", _read_npz(zipfile.ZipFile(io.BytesIO(inner)), "", limit)
+        )
+    if "values.json.npy" in names:
+        return StoredVariables("run_folder", _read_npz(archive, _RUN_VARIABLES, limit))
+    return None
+
+
+def _read_npz(archive: zipfile.ZipFile, folder: str, limit: int) -> Values:
+    members = [member for member in archive.infolist() if member.filename.startswith(folder)]
     return {
-        member.filename[: -len(".npy")]: _read_npy(_read_member(inner, member))
-        for member in inner.infolist()
+        name[len(folder) : -len(".npy")]: _read_npy(content)
+        for name, content in _read_members(archive, members, limit).items()
     }
 
 
-def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
-    # zipfile bounds what it unpacks only for these methods, and only when given a size.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError("a member uses a compression other than deflate")
-    with archive.open(member) as file:
-        return file.read(member.file_size + 1)
+def _read_members(
+    archive: zipfile.ZipFile, members: list[zipfile.ZipInfo], limit: int
+) -> dict[str, bytes]:
+    limits.check_unpacked_size(sum(member.file_size for member in members), limit)
+    contents = {}
+    for member in members:
+        # zipfile bounds what it unpacks only for these methods, and only when given a size.
+        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise WrongFormatError("It is a zip that uses a method other than deflate. Repack it.")
+        with archive.open(member) as file:
+            contents[member.filename] = file.read(member.file_size + 1)
+    return contents
 
 
 def _read_npy(data: bytes) -> np.ndarray:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import math
+import numbers
 from typing import Any, Iterable, Mapping
 
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from tf_util.core.types import Path
 from tf_util.errors import ArgumentError
 from tf_util.trajectories import trajectory_files
-from tf_util.trajectories.trajectory import Trajectory, check_count
+from tf_util.trajectories.trajectory import SEQUENCES, Trajectory, check_count
 
 
 class BatchTrajectory:
@@ -44,13 +46,6 @@ class BatchTrajectory:
         for index, item in enumerate(self._completed_trajectories):
             lines.append(f"Completed Trajectory {index} = {item}\n")
         return f"BatchTrajectory[{''.join(lines)}]"
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        check_count("batch_size", state["batch_size"])
-        for items in (state["_trajectories"], state["_completed_trajectories"]):
-            if type(items) is not list or not all(isinstance(item, Trajectory) for item in items):
-                raise ValueError("a batch holds something other than lists of trajectories")
-        vars(self).update(state)
 
     @property
     def trajectories(self) -> list[Trajectory]:
@@ -110,7 +105,7 @@ class BatchTrajectory:
         """
         size = len(self._trajectories)
         self._require_active(range(size))
-        if infos is not None and not isinstance(infos, Mapping):
+        if infos is not None and len(infos) and not isinstance(infos, Mapping):
             raise ArgumentError("infos must be a dictionary of arrays with one row for each slot.")
         arrivals = {
             "observation": _rows("observations", observations, size),
@@ -121,7 +116,9 @@ class BatchTrajectory:
         if any(np.size(done) != 1 for done in arrivals["done"]):
             raise ArgumentError("dones must hold one flag for each slot.")
         actions = _rows("actions", actions, size)
-        infos = {key: _rows(f"infos[{key!r}]", rows, size) for key, rows in (infos or {}).items()}
+        infos = {
+            key: _rows(f"infos[{key!r}]", rows, size) for key, rows in dict(infos or {}).items()
+        }
         for slot, trajectory in enumerate(self._trajectories):
             info = {key: rows[slot] for key, rows in infos.items()}
             trajectory.change_last_time_step(action=actions[slot], info=info or None)
@@ -142,9 +139,11 @@ class BatchTrajectory:
             self._complete(slot)
 
     def clear_completed_trajectories(self, num: int | None = None) -> None:
-        """Forgets the oldest `num` complete episodes, or all of them."""
-        completed = self._completed_trajectories
-        self._completed_trajectories = [] if num is None else completed[check_count("num", num) :]
+        """Forgets the oldest `num` complete episodes, or all. A negative `num` keeps that many."""
+        start = len(self._completed_trajectories) if num is None else num
+        if not isinstance(start, numbers.Integral):
+            start = check_count("num", start)
+        self._completed_trajectories = self._completed_trajectories[start:]
 
     def reset_batch_trajectories(self) -> None:
         """Forgets every episode."""
@@ -158,16 +157,17 @@ class BatchTrajectory:
 
         Args:
             boundary: The width is the longest history rounded up to a multiple of this, plus 1.
-            len_history_for_policy: At most this many observations of each slot. None means all.
+            len_history_for_policy: At most this many observations of each slot. None or 0 means
+                all.
 
         Returns:
             `[batch_size, width, ...]` and `[batch_size]`.
         """
-        boundary = check_count("boundary", boundary)
-        if not boundary or len_history_for_policy == 0:
-            raise ArgumentError("boundary and len_history_for_policy must be at least 1.")
+        if not isinstance(boundary, numbers.Real) or not 1 <= boundary < math.inf:
+            raise ArgumentError(f"boundary must be at least 1, not {boundary!r}.")
+        boundary, count = int(boundary), len_history_for_policy or None
         self._require_active(range(len(self._trajectories)))
-        histories = [t.last_n_observations_np(len_history_for_policy) for t in self._trajectories]
+        histories = [t.last_n_observations_np(count) for t in self._trajectories]
         lengths = np.array([len(history) for history in histories])
         width = -(-lengths.max() // boundary) * boundary + 1
         padded = [
@@ -191,7 +191,8 @@ class BatchTrajectory:
         """Loads trajectory files as the completed episodes of a batch, running no code from them.
 
         Args:
-            trajectory_dir: A local folder or a `tf.io.gfile` URL. A missing one counts as empty.
+            trajectory_dir: A local folder, a `tf.io.gfile` URL, or a pattern such as `runs/*`. A
+                missing one counts as empty.
             epoch: Only files of this epoch.
             temperature: Only files of this temperature.
             n_trajectories: Wait for this many files, then draw them without replacement from
@@ -209,7 +210,9 @@ class BatchTrajectory:
             StorageError: A file is damaged, holds no trajectory or could run code.
         """
         count = check_count("n_trajectories", n_trajectories or 0)
-        tries = None if wait_forever else check_count("max_tries", max_tries)
+        tries = math.inf if wait_forever else max_tries
+        if not isinstance(tries, numbers.Real):
+            raise ArgumentError(f"max_tries must be a number, not {max_tries!r}.")
         paths = trajectory_files.wait_for_files(
             trajectory_dir, epoch, temperature, count, sleep_time_secs, tries
         )
@@ -243,6 +246,15 @@ class BatchTrajectory:
             raise ArgumentError(f"Slots {idle} have no episode under way. Call reset for them.")
 
 
+def check_loaded(batch: BatchTrajectory) -> None:
+    """Refuses what an untrusted pickle has made, unless it holds sequences of trajectories."""
+    state = vars(batch)
+    check_count("batch_size", state.get("batch_size"))
+    for items in state.get("_trajectories"), state.get("_completed_trajectories"):
+        if not isinstance(items, SEQUENCES) or not {Trajectory}.issuperset(map(type, items)):
+            raise ValueError("a batch holds something other than lists of trajectories")
+
+
 def _rows(argument: str, batch: Any, count: int) -> list[Any]:
     """Returns a copy of each row."""
     try:
@@ -251,7 +263,14 @@ def _rows(argument: str, batch: Any, count: int) -> list[Any]:
         raise ArgumentError(f"{argument} must have {count} rows, and is {batch!r}.") from None
     if len(rows) != count:
         raise ArgumentError(f"{argument} must have {count} rows, and has {len(rows)}.")
-    return [row if isinstance(row, np.number) else copy.deepcopy(row) for row in rows]
+    return [row if isinstance(row, np.number) else _copied(row) for row in rows]
+
+
+def _copied(row: Any) -> Any:
+    try:
+        return copy.deepcopy(row)
+    except TypeError:  # An info may hold a lock or a handle, which is no buffer.
+        return row
 
 
 # Pickles name the public path, so that this module can move.

@@ -11,9 +11,10 @@ from typing import Any
 from tf_util.core.types import Path
 from tf_util.errors import ArgumentError
 from tf_util.storage import files
-from tf_util.storage.pickles.reading import unpickle
-from tf_util.trajectories.batch import BatchTrajectory
-from tf_util.trajectories.trajectory import TimeStep, Trajectory, check_count
+from tf_util.storage.pickles.reading import PickleReader, collector_paused
+from tf_util.trajectories.batch import BatchTrajectory, check_loaded
+from tf_util.trajectories.trajectory import check_count
+from tf_util.trajectories.trajectory_files import CLASSES
 
 _NAME = re.compile(r"model-([0-9]{1,255})\.pkl")
 _DIGITS = 6
@@ -61,7 +62,7 @@ def get_pickle_module() -> ModuleType:
 
 
 def load_pickle(path: Path, trusted: bool = False) -> Any:
-    """Loads a pickle or joblib file, admitting only arrays, plain data and tf_util's own classes.
+    """Loads a pickle or joblib file, allowing only arrays, plain data and tf_util's own classes.
 
     Plain data is None, booleans, numbers, text, bytes, tuples, lists, sets, dictionaries,
     `OrderedDict` and `deque`. Files of any pickle protocol and NumPy version load, compressed by
@@ -69,12 +70,13 @@ def load_pickle(path: Path, trusted: bool = False) -> Any:
 
     Args:
         path: A local path, in which `~` is expanded, or a `tf.io.gfile` URL.
-        trusted: Admit any object and lift the limits of size and nesting. The file can then run
+        trusted: Allow any object and lift the limits of size and nesting. The file can then run
             any code.
 
     Raises:
         StorageError: The file is missing (also a `FileNotFoundError`), cut or damaged (also an
-            `EOFError`), or holds something that is not admitted, which the message names.
+            `EOFError`), is of another kind, or holds something that is not allowed. The message
+            names it. With `trusted`, an error of the file's own code is raised as it is.
 
     >>> import pickle
     >>> with U.atomic_write("state.pkl") as file:
@@ -82,7 +84,7 @@ def load_pickle(path: Path, trusted: bool = False) -> Any:
     >>> U.load_pickle("state.pkl")
     {'step': 7, 'mean': array([0., 0.])}
     """
-    path = files.as_path(path)
-    data = files.read_bytes(path)
-    with files.parsing(path, "a pickle"):
-        return unpickle(data, trusted, (TimeStep, Trajectory, BatchTrajectory))
+    with collector_paused():
+        return PickleReader(trusted, {**CLASSES, BatchTrajectory: check_loaded}).read(
+            files.as_path(path)
+        )

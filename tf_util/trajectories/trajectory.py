@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import collections
 import numbers
 from typing import Any, NamedTuple, Sequence
 
 import numpy as np
 
 from tf_util.errors import ArgumentError
+
+SEQUENCES = (list, tuple, collections.deque)
 
 
 class TimeStep(NamedTuple):
@@ -57,14 +60,6 @@ class Trajectory:
 
     def __str__(self) -> str:
         return f"Trajectory[{', '.join(map(str, self._time_steps))}]"
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        steps = state["_time_steps"]
-        if type(steps) is not list or not all(
-            issubclass(kind, TimeStep) for kind in set(map(type, steps))
-        ):
-            raise ValueError("a trajectory holds something other than a list of time steps")
-        vars(self).update(state)
 
     def add_time_step(self, **fields: Any) -> None:
         """Appends `TimeStep.create_time_step(**fields)`."""
@@ -167,6 +162,13 @@ class Trajectory:
             self.raw_rewards_np,
             self.info_np,
         )
+
+
+def check_loaded(trajectory: Trajectory) -> None:
+    """Refuses what an untrusted pickle has made, unless it is a sequence of time steps."""
+    steps = vars(trajectory).get("_time_steps")
+    if not isinstance(steps, SEQUENCES) or not {TimeStep}.issuperset(map(type, steps)):
+        raise ValueError("a trajectory holds something other than a list of time steps")
 
 
 def _total(rewards: list[Any]) -> Any:

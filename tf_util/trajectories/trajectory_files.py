@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
-import itertools
+import fnmatch
+import glob
 import os
 import pickle
 import re
 import time
 import uuid
-from typing import Any, Iterator
+from typing import Any
 
 from tf_util.core.types import Path
 from tf_util.errors import ArgumentError, CallError
 from tf_util.storage import files
 from tf_util.storage.atomic import atomic_write
-from tf_util.storage.pickles.reading import unpickle
-from tf_util.storage.pickles.stamps import PROTOCOL, check_stamp, make_stamp
-from tf_util.trajectories.regular_pickles import array_sizes, load_regular
-from tf_util.trajectories.trajectory import TimeStep, Trajectory
+from tf_util.storage.errors import WrongFormatError
+from tf_util.storage.pickles.allowlist import Classes
+from tf_util.storage.pickles.reading import PickleReader, collector_paused
+from tf_util.storage.pickles.stamps import PROTOCOL, make_stamp
+from tf_util.trajectories.trajectory import TimeStep, Trajectory, check_loaded
 
 TRAJECTORY_FILE_FORMAT = (
     "trajectory_epoch_{epoch}_env_id_{env_id}_temperature_{temperature}_r_{r}.pkl"
@@ -32,6 +32,8 @@ _NAME = re.compile(
     )
 )
 _LONGEST_SLEEP = 10.0
+_KIND = "trajectory"
+CLASSES: Classes = {TimeStep: len, Trajectory: check_loaded}
 
 
 def parse_trajectory_file_name(
@@ -83,20 +85,21 @@ def save_trajectory(
             "a number, and r a short text without slashes."
         )
     path = os.path.join(files.as_path(trajectory_dir), name)
+    body = pickle.dumps(trajectory, PROTOCOL)
     with atomic_write(path) as file:
-        file.write(encode_trajectory(trajectory))
+        file.write(make_stamp(_KIND, body))
+        file.write(body)
     return path
 
 
 def wait_for_files(
-    folder: Path, epoch: Any, temperature: Any, count: int, sleep: float, tries: int | None
+    folder: Path, epoch: Any, temperature: Any, count: int, sleep: float, tries: float
 ) -> list[str]:
     """Returns the matching paths once there are `count`, or after `tries` ever longer sleeps."""
     folder = files.as_path(folder)
     paths = _matching_files(folder, epoch, temperature)
-    for _ in itertools.count() if tries is None else range(tries):
-        if len(paths) >= count:
-            break
+    while tries > 0 and len(paths) < count:
+        tries -= 1
         time.sleep(sleep)
         sleep = min(2 * sleep, _LONGEST_SLEEP)
         paths = _matching_files(folder, epoch, temperature)
@@ -105,12 +108,24 @@ def wait_for_files(
 
 def load_trajectories(paths: list[str], trusted: bool) -> list[Trajectory]:
     """Loads each file."""
-    reader = TrajectoryReader(trusted)
-    with _collector_paused():
-        return [reader.read(path) for path in paths]
+    reader = PickleReader(trusted, CLASSES, _KIND)
+    with collector_paused():
+        return [_checked(reader.read(path), path) for path in paths]
+
+
+def _checked(value: object, path: str) -> Trajectory:
+    if not isinstance(value, Trajectory):
+        raise WrongFormatError(
+            f"{path!r} holds a {type(value).__name__}, not a Trajectory. load_pickle reads it."
+        )
+    return value
 
 
 def _matching_files(folder: str, epoch: Any, temperature: Any) -> list[str]:
+    if re.search(r"[*?[]", folder) and not files.is_folder(folder):
+        found = sorted((files.gfile().glob if files.is_url(folder) else glob.glob)(folder))
+        folders = filter(files.is_folder, found)
+        return [path for each in folders for path in _matching_files(each, epoch, temperature)]
     prefix = os.path.join(folder, "")
     matches = filter(None, map(_NAME.fullmatch, sorted(files.list_folder(folder))))
     return [
@@ -121,59 +136,10 @@ def _matching_files(folder: str, epoch: Any, temperature: Any) -> list[str]:
 
 
 def _passes(text: str, wanted: Any) -> bool:
-    """Whether part of a name passes a filter: as text, or as a number, so that 1 finds `1.0`."""
-    if wanted is None or text == format(wanted):
+    """Whether part of a name passes a filter: as a pattern, or as a number: 1 finds `1.0`."""
+    if wanted is None or fnmatch.fnmatchcase(text, format(wanted)):
         return True
     try:
         return float(text) in (float(wanted), float(str(wanted)))  # These differ for a float32.
     except ValueError:
         return False
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Everything loaded is kept, so a search of it for garbage would be time lost."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-VERSION = 1
-_KIND = "trajectory"
-# Each new size of array costs a new pattern, so episodes of ever-changing shapes must not.
-_MAX_SIZES = 16
-
-
-def encode_trajectory(trajectory: Trajectory) -> bytes:
-    """Returns the content of a trajectory file: a stamp, then a pickle."""
-    body = pickle.dumps(trajectory, PROTOCOL)
-    return make_stamp(_KIND, VERSION, body) + body
-
-
-class TrajectoryReader:
-    """Reads trajectory files, fast once it has seen one with arrays of the same sizes."""
-
-    def __init__(self, trusted: bool) -> None:
-        self._trusted = trusted
-        self._sizes: frozenset[int] | None = None
-
-    def read(self, path: str) -> Trajectory:
-        """Returns the trajectory in a file."""
-        data = files.read_bytes(path)
-        with files.parsing(path, "a trajectory"):
-            start = check_stamp(data, _KIND, VERSION)
-            trajectory = None if self._sizes is None else load_regular(data, start, self._sizes)
-            return trajectory or self._read_any(data)
-
-    def _read_any(self, data: bytes) -> Trajectory:
-        trajectory = unpickle(data, self._trusted, (TimeStep, Trajectory))
-        if not isinstance(trajectory, Trajectory):
-            raise ValueError(f"it holds a {type(trajectory).__name__}")
-        sizes = array_sizes(trajectory).union(self._sizes or ())
-        if len(sizes) <= _MAX_SIZES:
-            self._sizes = sizes
-        return trajectory

@@ -1,135 +1,119 @@
-"""The globals that an untrusted pickle may name. Each is served by a builder that checks."""
+"""The globals that an untrusted pickle may name. In place of each it gets a builder that checks."""
 
 from __future__ import annotations
 
 import collections
-from typing import Any, Callable
+from typing import Any, Callable, Mapping
 
 from tf_util.storage.errors import UnsafeFileError
 from tf_util.storage.pickles import arrays, limits
+from tf_util.storage.pickles.arrays import Inert
+
+Classes = Mapping[type, Callable[[Any], object]]
+"""Further classes to allow, each with a check that raises `ValueError` for a bad instance."""
+
+JOBLIB_ARRAY = "joblib.numpy_pickle.NumpyArrayWrapper"
 
 _RENAMED_MODULES = {
     "__builtin__": "builtins",
     "copy_reg": "copyreg",
     "numpy._core.multiarray": "numpy.core.multiarray",
     "numpy._core.numeric": "numpy.core.numeric",
+    "numpy.rec": "numpy",
     "sklearn.externals.joblib.numpy_pickle": "joblib.numpy_pickle",
-}
-_MOVED_CLASSES = {
-    "tensor2tensor.envs.time_step.TimeStep": "tf_util.TimeStep",
-    "tensor2tensor.envs.trajectory.Trajectory": "tf_util.Trajectory",
-    "tensor2tensor.envs.trajectory.BatchTrajectory": "tf_util.BatchTrajectory",
+    "tensor2tensor.envs.time_step": "tf_util",
+    "tensor2tensor.envs.trajectory": "tf_util",
+    "tf_util.rl.batch_trajectory": "tf_util",
+    "tf_util.rl.trajectory": "tf_util",
 }
 
 
 def current_name(module: str, name: str) -> str:
     """Returns the one dotted name of a global that has had several."""
-    dotted = f"{_RENAMED_MODULES.get(module, module)}.{name}"
-    return _MOVED_CLASSES.get(dotted, dotted)
+    return f"{_RENAMED_MODULES.get(module, module)}.{name}"
 
 
-class Global:
-    """Stands in for a class or function, so that a pickle never holds the real one."""
-
-    __slots__ = ("build", "name")
-
-    def __init__(self, name: str, build: Callable[..., Any]) -> None:
-        self.name = name
-        self.build = build
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Unfinished:
-    """Stands in for an object until the pickle supplies its state; `finish(state)` makes it."""
-
-    __slots__ = ("finish", "value")
-
-    def __init__(self, finish: Callable[[Any], Any]) -> None:
-        self.finish = finish
-        self.value: Any = self
-
-    def __str__(self) -> str:
-        return "an unfinished object"
-
-
-def find_global(module: str, name: str, classes: tuple[type, ...]) -> Global:
-    """Returns the stand-in for a global, or refuses it by name."""
-    dotted = current_name(module, name)
-    for kind in classes:
-        if dotted == f"{kind.__module__}.{kind.__name__}":
-            return Global(dotted, kind if issubclass(kind, tuple) else _instance(kind))
-    if dotted not in _BUILDERS:
-        raise _refusal(f"{module}.{name}")
-    return Global(dotted, _BUILDERS[dotted])
-
-
-def _refusal(name: str) -> UnsafeFileError:
+def refusal(name: str) -> UnsafeFileError:
+    """Returns the error for a global that is not allowed."""
     return UnsafeFileError(
         f"It uses {name[:200]!r}, which could run code: only arrays, plain data and tf_util's own "
-        f"classes are admitted. {limits.TRUST_HINT}"
+        f"classes are allowed. {limits.TRUST_HINT}"
     )
 
 
-def _never_called(*_: object) -> None:
-    raise _refusal("a constructor that no pickle of data calls")
+class JoblibArray:
+    """Stands for joblib's description of an array, whose bytes follow it in the file."""
 
 
-def _instance(kind: Any) -> Callable[[], Unfinished]:
-    def finish(state: object) -> object:
-        instance = object.__new__(kind)
-        instance.__setstate__(state)
-        return instance
+class Builders:
+    """The builders, which share the budget of the pickle that is being loaded."""
 
-    return lambda: Unfinished(finish)
+    def __init__(self, classes: Classes) -> None:
+        self.classes = classes
+        self.budget = limits.Budget()
+        self.arrays = arrays.ArrayBuilder(self.budget)
+
+    def find(self, dotted: str) -> Any:
+        """Returns what stands for a global, or None if it is not allowed."""
+        if dotted in _BUILDERS:
+            return _BUILDERS[dotted](self)
+        return next((c for c in self.classes if f"{c.__module__}.{c.__name__}" == dotted), None)
+
+    def _listed(self, items: Any) -> Any:
+        # An array with an axis of size 0 could yield far more items than the file has bytes.
+        if type(items) not in (list, tuple):
+            raise ValueError("a collection has no list of items")
+        self.budget.copy(len(items))
+        return items
+
+    def _set(self, items: Any = ()) -> set[Any]:
+        self.budget.check_operands(self._listed(items))
+        return set(items)
+
+    def _frozenset(self, items: Any = ()) -> frozenset[Any]:
+        return frozenset(self._set(items))
+
+    def _deque(self, items: Any = (), maxlen: int | None = None) -> Any:
+        return self.budget.hold(collections.deque(self._listed(items), maxlen))
+
+    def _ordered_dict(self, pairs: Any = ()) -> collections.OrderedDict[Any, Any]:
+        self.budget.check_operands([key for key, _ in self._listed(pairs)])
+        return collections.OrderedDict(pairs)
+
+    def _bytes(self, data: Any = b"", encoding: str = "latin1") -> bytes:
+        if encoding not in ("latin1", "latin-1"):
+            raise ValueError("bytes have an unknown encoding")
+        self.budget.copy(len(data))
+        return bytes(arrays.as_bytes(data))
+
+    def _bytearray(self, data: Any = b"", encoding: str = "latin1") -> bytearray:
+        return bytearray(self._bytes(data, encoding))
+
+    def _instance(self, kind: Any, _base: object, fields: Any) -> Any:
+        """Protocols 0 and 1 create instances through `copyreg._reconstructor`."""
+        if not any(kind is allowed for allowed in (*self.classes, JoblibArray)):
+            return Inert
+        return kind(*self._listed(fields)) if issubclass(kind, tuple) else object.__new__(kind)
 
 
-def _reconstructor(kind: Global, _base: Global, fields: tuple[Any, ...] | None) -> Any:
-    """Protocols 0 and 1 create instances through this function."""
-    if not kind.name.startswith("tf_util."):
-        raise _refusal(kind.name)
-    return kind.build(*_listed(fields or ()))
-
-
-def _listed(items: Any) -> Any:
-    # An array with an axis of size 0 could yield far more items than the file has bytes.
-    if type(items) not in (list, tuple):
-        raise ValueError("a collection has no list of items")
-    return items
-
-
-def _members(items: Any) -> Any:
-    limits.check_keys(_listed(items))
-    return items
-
-
-def _ordered_dict(pairs: Any = ()) -> collections.OrderedDict[Any, Any]:
-    limits.check_keys(key for key, _ in _listed(pairs))
-    return collections.OrderedDict(pairs)
-
-
-def _raw(data: Any = b"", encoding: str = "latin1") -> Any:
-    if encoding not in ("latin1", "latin-1"):
-        raise ValueError("bytes have an unknown encoding")
-    return arrays.as_bytes(data)
-
-
-_BUILDERS: dict[str, Callable[..., Any]] = {
-    "_codecs.encode": _raw,
-    "builtins.bytearray": lambda *raw: bytearray(_raw(*raw)),
-    "builtins.bytes": lambda: b"",
-    "builtins.complex": complex,
-    "builtins.frozenset": lambda items=(): frozenset(_members(items)),
-    "builtins.object": _never_called,
-    "builtins.set": lambda items=(): set(_members(items)),
-    "builtins.tuple": _never_called,
-    "collections.OrderedDict": _ordered_dict,
-    "collections.deque": lambda items=(), maxlen=None: collections.deque(_listed(items), maxlen),
-    "copyreg._reconstructor": _reconstructor,
-    "numpy.core.multiarray._reconstruct": lambda *_: Unfinished(arrays.array_from_state),
-    "numpy.core.multiarray.scalar": arrays.make_scalar,
-    "numpy.core.numeric._frombuffer": arrays.array_from_buffer,
-    "numpy.dtype": lambda code, *_: Unfinished(lambda state: arrays.make_dtype(code, state)),
-    "numpy.ndarray": _never_called,
+_BUILDERS: dict[str, Callable[[Builders], Any]] = {
+    "_codecs.encode": lambda b: b._bytes,
+    "builtins.bytearray": lambda b: b._bytearray,
+    "builtins.bytes": lambda b: b._bytes,
+    "builtins.complex": lambda b: lambda real, imag: complex(real, imag),
+    "builtins.frozenset": lambda b: b._frozenset,
+    "builtins.object": lambda b: Inert,
+    "builtins.set": lambda b: b._set,
+    "builtins.tuple": lambda b: Inert,
+    "collections.OrderedDict": lambda b: b._ordered_dict,
+    "collections.deque": lambda b: b._deque,
+    "copyreg._reconstructor": lambda b: b._instance,
+    JOBLIB_ARRAY: lambda b: JoblibArray,
+    "numpy.core.multiarray._reconstruct": lambda b: b.arrays.new_array,
+    "numpy.core.multiarray.scalar": lambda b: b.arrays.scalar,
+    "numpy.core.numeric._frombuffer": lambda b: b.arrays.from_buffer,
+    "numpy.dtype": lambda b: b.arrays.new_dtype,
+    "numpy.ndarray": lambda b: arrays.ArrayClass,
+    "numpy.recarray": lambda b: arrays.RecordArrayClass,
+    "numpy.record": lambda b: arrays.RecordClass,
 }

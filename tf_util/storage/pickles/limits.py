@@ -4,33 +4,40 @@ from __future__ import annotations
 
 import bz2
 import collections
+import functools
 import itertools
 import lzma
+import operator
 import zlib
-from typing import Any, Callable, Iterable
+from typing import Any, Callable, Iterable, Sequence
 
 import numpy as np
 
 from tf_util.storage.errors import UnsafeFileError
 
 MAX_NESTING = 100
-MAX_KEY_ITEMS = 1000
 MAX_REPEATED_ITEMS = 10_000_000
+MAX_FIELDS = 10_000
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_UNPACKED_RATIO = 100
 MAX_METADATA_BYTES = 4 * 2**20
 
 TRUST_HINT = "If you trust its source, pass trusted=True."
 
-_SCALARS = frozenset([type(None), bool, int, float, complex, str, bytes, bytearray])
+SCALARS = frozenset(
+    [type(None), bool, int, float, complex, str, bytes, bytearray]
+    + [np.dtype(code).type for code in np.typecodes["All"] if code not in "OV"]
+)
+_SCALARS_AND_ARRAYS = SCALARS | {np.ndarray}
 _COLLECTIONS = (list, tuple, set, frozenset, collections.deque)
 _DECOMPRESSORS: dict[bytes, Callable[[], Any]] = {
     b"x": zlib.decompressobj,
     b"\x1f\x8b": lambda: zlib.decompressobj(16 + zlib.MAX_WBITS),
-    b"BZ": bz2.BZ2Decompressor,
+    b"BZh": bz2.BZ2Decompressor,
     b"\xfd7": lambda: lzma.LZMADecompressor(memlimit=MAX_UNPACKED_BYTES),
     b"]\x00": lambda: lzma.LZMADecompressor(memlimit=MAX_UNPACKED_BYTES),
 }
+COMPRESSED = tuple(_DECOMPRESSORS)
 
 
 def unpacked_limit(packed_size: int, trusted: bool) -> int:
@@ -46,55 +53,19 @@ def check_unpacked_size(size: int, limit: int) -> None:
 
 def decompress(data: bytes, trusted: bool) -> bytes:
     """Undoes the compression that joblib applies to `.z`, `.gz`, `.bz2`, `.xz` and `.lzma`."""
-    for magic, make_stream in _DECOMPRESSORS.items():
-        if data.startswith(magic):
-            limit = unpacked_limit(len(data), trusted)
-            stream = make_stream()
-            data = stream.decompress(data, limit + 1)
-            check_unpacked_size(len(data), limit)
-            if not stream.eof:
-                raise EOFError("the compressed data ends early")
-            break
-    return data
-
-
-def check_structure(value: object, max_items: int) -> None:
-    """Refuses a value that is nested too deep, or holds more than `max_items` items in all.
-
-    An item counts each time that it is referred to, as hashing or printing would visit it.
-    """
-    measured: dict[int, tuple[int, int]] = {}
-
-    def measure(value: object, depth: int) -> tuple[int, int]:
-        """Returns the levels of containers in the value, and its number of items."""
-        if id(value) not in measured:
-            children = _children(value)
-            if children is None:
-                return 0, 1
-            check_nesting(depth + 1)
-            levels = items = 0
-            for child in children:
-                if type(child) in _SCALARS:
-                    items += 1
-                else:
-                    child_levels, child_items = measure(child, depth + 1)
-                    levels, items = max(levels, child_levels), items + child_items
-            if items > max_items:
-                raise UnsafeFileError(
-                    f"A value in it passes the limit of {max_items} items. {TRUST_HINT}"
-                )
-            measured[id(value)] = levels + 1, items + 1
-        check_nesting(depth + measured[id(value)][0])
-        return measured[id(value)]
-
-    measure(value, 0)
-
-
-def check_keys(keys: Iterable[object]) -> None:
-    """Refuses dictionary keys and set members whose hash would overflow the stack or never end."""
-    for key in keys:
-        if type(key) not in _SCALARS:
-            check_structure(key, MAX_KEY_ITEMS)
+    if not data.startswith(COMPRESSED):
+        return data
+    magic = next(filter(data.startswith, COMPRESSED))
+    limit, size, parts = unpacked_limit(len(data), trusted), 0, []
+    while data.startswith(magic):  # Parallel compressors write several streams.
+        stream = _DECOMPRESSORS[magic]()
+        parts.append(stream.decompress(data, limit - size + 1))
+        size += len(parts[-1]) + len(stream.unused_data) // MAX_UNPACKED_RATIO
+        check_unpacked_size(size, limit)
+        if not stream.eof:
+            raise EOFError("the compressed data ends early")
+        data = stream.unused_data
+    return b"".join(parts)
 
 
 def check_nesting(depth: int) -> None:
@@ -103,16 +74,102 @@ def check_nesting(depth: int) -> None:
         raise UnsafeFileError(f"It is nested more than the limit of {MAX_NESTING} levels deep.")
 
 
-def _children(value: Any) -> Iterable[object] | None:
-    """Returns what a container holds, and None for anything else that counts as data."""
-    if isinstance(value, _COLLECTIONS):
-        return value
-    if isinstance(value, dict):
-        return itertools.chain(value, value.values())
-    if isinstance(value, np.ndarray):
-        return value.flat if value.dtype.hasobject else None
-    if type(value) in _SCALARS or isinstance(value, (np.generic, np.dtype)):
-        return None
-    if type(value).__module__ == "tf_util":
-        return vars(value).values()
-    raise UnsafeFileError(f"It holds {value}, which is not data. {TRUST_HINT}")
+class Budget:
+    """What the load of one pickle may still spend, and the containers that it must free itself."""
+
+    def __init__(self) -> None:
+        self._held: dict[int, Any] = {}
+        self._in_result: set[int] = set()
+        self.start(0)
+
+    def start(self, size: int) -> None:
+        """Begins the load of a pickle of this many bytes."""
+        self._size = size
+        # Honest data is copied at most twice: from text to bytes, and from bytes to an array.
+        self._copies = 4 * size + 2**20
+        self._allocated = 0
+        self._items = size + MAX_REPEATED_ITEMS
+
+    def copy(self, count: int) -> None:
+        """Stops a file from having one stretch of its data copied again and again."""
+        self._copies -= count
+        if self._copies < 0:
+            raise ValueError("it claims more data than it holds")
+
+    def allocate(self, size: int) -> None:
+        """Counts memory for records, which a file stores without their padding."""
+        self._allocated += size
+        check_unpacked_size(self._allocated, unpacked_limit(self._size, trusted=False))
+
+    def hold(self, container: Any) -> Any:
+        """Keeps a deque or an array of objects until `release`, and returns it.
+
+        Python frees these by unbounded recursion, so a long chain of them would crash it.
+        """
+        return self._held.setdefault(id(container), container)
+
+    def release(self, loaded: bool) -> None:
+        """Empties each held container that is not part of a loaded result."""
+        for key, container in self._held.items():
+            if not loaded or key not in self._in_result:
+                if isinstance(container, collections.deque):
+                    container.clear()
+                else:
+                    container[...] = np.zeros((), container.dtype)
+        self._held.clear()
+        self._in_result.clear()
+
+    def check_operands(self, values: Sequence[Any]) -> None:
+        """Refuses values that would take too much time or stack to hash or to convert."""
+        if not SCALARS.issuperset(map(type, values)):
+            self._walk(values, lambda other: (), set())
+
+    def check_result(self, value: object, contents: Callable[[Any], Iterable[Any]]) -> None:
+        """Refuses a result that is too deep or too large. `contents` opens or refuses objects."""
+        self._items = self._size + MAX_REPEATED_ITEMS
+        self._walk([value], contents, self._in_result)
+
+    def _walk(self, level: Sequence[Any], contents: Callable[[Any], Any], seen: set[int]) -> None:
+        """Counts an item each time that it is referred to, as hashing or printing would.
+
+        It goes a whole level at a time, which leaves the loops over items to C.
+        """
+        for depth in itertools.count(1):
+            kinds = set(map(type, level))
+            parts: list[Any] = []
+            for kind in kinds - (SCALARS if self._held else _SCALARS_AND_ARRAYS):
+                members: Any = level if len(kinds) == 1 else [x for x in level if type(x) is kind]
+                if issubclass(kind, _COLLECTIONS):
+                    parts += members
+                    if kind is collections.deque:
+                        seen.update(map(id, members))
+                elif issubclass(kind, dict):
+                    parts += members
+                    parts += map(kind.values, members)
+                elif issubclass(kind, (np.ndarray, np.void)):
+                    arrays: Any = [
+                        x.base if isinstance(x, np.void) else x for x in _of_objects(members)
+                    ]
+                    seen.update(map(id, arrays))
+                    parts += (field.flat for array in arrays for field in _object_fields(array))
+                elif not issubclass(kind, (np.dtype, np.generic)):
+                    parts += map(contents, members)
+            if not parts:
+                return
+            check_nesting(depth)
+            self._items -= sum(map(len, parts))
+            if self._items < 0:
+                limit = self._size + MAX_REPEATED_ITEMS
+                raise UnsafeFileError(f"It passes the limit of {limit} items. {TRUST_HINT}")
+            level = functools.reduce(operator.iconcat, parts, [])
+
+
+def _of_objects(arrays: Iterable[Any]) -> list[Any]:
+    return [array for array in arrays if array.dtype.hasobject]
+
+
+def _object_fields(array: np.ndarray) -> list[np.ndarray]:
+    if array.dtype.names is None:
+        return [array]
+    fields = _of_objects(np.asarray(array)[name] for name in array.dtype.names)
+    return [part for field in fields for part in _object_fields(field)]

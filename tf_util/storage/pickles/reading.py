@@ -1,14 +1,100 @@
-"""Reading pickle and joblib files without running code from them."""
+"""Reads a pickle or joblib file: its compression, its stamp, then its value."""
 
 from __future__ import annotations
 
-from typing import Any
+import contextlib
+import gc
+import io
+import pickle
+from typing import Any, Iterator
 
-from tf_util.storage.pickles import limits
-from tf_util.storage.pickles.unpicklers import SafeUnpickler, TrustingUnpickler
+from tf_util.storage import file_kinds, files
+from tf_util.storage.errors import UnsafeFileError
+from tf_util.storage.pickles import limits, stamps
+from tf_util.storage.pickles.allowlist import Classes
+from tf_util.storage.pickles.scanner import Scanner
+from tf_util.storage.pickles.unpickler import DataReader, NeedsScannerError, TrustingUnpickler
+
+_HEAD_BYTES = 2**14
 
 
-def unpickle(data: bytes, trusted: bool, classes: tuple[type, ...] = ()) -> Any:
-    """Returns the value in the content of a pickle or joblib file."""
-    unpickler = TrustingUnpickler if trusted else SafeUnpickler
-    return unpickler(limits.decompress(data, trusted), classes).load()
+class PickleReader:
+    """Reads files of one kind. Using one reader for many small files saves setting it up.
+
+    Args:
+        trusted: Allow any object, and so let a file run code.
+        classes: What to allow otherwise, beside arrays and plain data.
+        kind: What a file's stamp must say, if it has one. None accepts each of our formats.
+        inert: As for `DataReader`.
+    """
+
+    def __init__(
+        self, trusted: bool, classes: Classes, kind: str | None = None, inert: bool = False
+    ) -> None:
+        self._trusted = trusted
+        self._kind = kind
+        self._reader = DataReader(classes, inert)
+        self.ignored = self._reader.ignored
+
+    def read(self, path: str) -> Any:
+        """Returns the value in a file."""
+        if self._trusted and not files.is_url(path):
+            with files.open_file(path) as file:
+                head = file.read(_HEAD_BYTES)
+                if not head.startswith((stamps.START, *limits.COMPRESSED)) and not _needs_scanner(
+                    head
+                ):
+                    file.seek(0)  # Straight from the file, large arrays are copied only once.
+                    try:
+                        return TrustingUnpickler(file).load()
+                    except NeedsScannerError:
+                        pass
+                    except Exception:
+                        _raise_if_unreadable(path, files.read_bytes(path))
+                        raise
+        return self.parse(path, files.read_bytes(path))
+
+    def parse(self, path: str, data: bytes, expected: str = "a pickle") -> Any:
+        """Returns the value in the content of a file. `expected` is for messages."""
+        try:
+            data = limits.decompress(data, self._trusted)
+            stamps.check_stamp(data, self._kind)
+            if not self._trusted:
+                return self._reader.load(data)
+        except Exception as error:
+            raise file_kinds.diagnose(error, path, data, expected) from None
+        try:
+            if not _needs_scanner(data[:_HEAD_BYTES]):
+                with contextlib.suppress(NeedsScannerError):
+                    return TrustingUnpickler(io.BufferedReader(io.BytesIO(data))).load()
+            return TrustingUnpickler(Scanner(data, 0, trusted=True)).load()
+        except Exception:
+            _raise_if_unreadable(path, data, expected)
+            raise
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Everything loaded is kept, so a search of it for garbage would be time lost."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _needs_scanner(head: bytes) -> bool:
+    """Whether the file is joblib's or of too new a protocol, so that no code runs twice."""
+    is_too_new = head.startswith(pickle.PROTO) and head[1:2] > bytes([pickle.HIGHEST_PROTOCOL])
+    return is_too_new or b"NumpyArrayWrapper" in head
+
+
+def _raise_if_unreadable(path: str, data: bytes, expected: str = "a pickle") -> None:
+    """After a trusted load failed, blames the file only if it is not a whole pickle.
+
+    Otherwise the failure is that of its code or of this process, such as a missing class.
+    """
+    with contextlib.suppress(UnsafeFileError, MemoryError):
+        PickleReader(trusted=False, classes={}, inert=True).parse(path, data, expected)

@@ -9,34 +9,40 @@ import pickle
 import re
 import zlib
 
-from tf_util.storage.errors import DamagedFileError, check_version
+from tf_util.storage.errors import DamagedFileError, WrongFormatError, check_version
 
 # The newest protocol that Python 3.7 reads.
 PROTOCOL = 4
+VERSIONS = {"variables": 1, "trajectory": 1}
+START = pickle.PROTO + bytes([PROTOCOL]) + pickle.UNICODE + b"tf_util "
 
-_START = pickle.PROTO + bytes([PROTOCOL]) + pickle.UNICODE + b"tf_util "
 _END = b"\n" + pickle.POP
-_STAMP = re.compile(re.escape(_START) + rb"([a-z]+) ([0-9]{1,9})\b([^\n]*)" + _END)
+_STAMP = re.compile(re.escape(START) + rb"([a-z]+) ([0-9]{1,9})\b([^\n]*)" + _END)
+_ADVICE = {
+    "variables": "It is a variable file, which load_variables and load_pickle read.",
+    "trajectory": "It is a trajectory file, which load_pickle and "
+    "BatchTrajectory.load_from_directory read.",
+}
 
 
-def make_stamp(kind: str, version: int, body: bytes) -> bytes:
+def make_stamp(kind: str, body: bytes) -> bytes:
     """Returns what goes before the pickle `body` in a file."""
-    return _START + b"%s %d" % (kind.encode(), version) + _checksum(body) + _END
+    return START + b"%s %d" % (kind.encode(), VERSIONS[kind]) + _checksum(body) + _END
 
 
-def check_stamp(data: bytes, kind: str, newest: int) -> int:
-    """Checks a file's stamp and returns its length: 0 if the file is another writer's."""
-    if not data.startswith(_START):
-        return 0
+def check_stamp(data: bytes, kind: str | None) -> None:
+    """Checks a file's stamp, if it has one. A `kind` of None accepts each of our formats."""
+    if not data.startswith(START):
+        return
     stamp = _STAMP.match(data)
-    if stamp is None:
+    if stamp is None or stamp[1].decode() not in VERSIONS:
         raise DamagedFileError("Its first line is cut short or damaged.")
-    if stamp[1] != kind.encode():
-        raise DamagedFileError(f"It is marked as {stamp[1].decode()!r}, not as {kind!r}.")
-    check_version(int(stamp[2]), newest, "It")
+    found = stamp[1].decode()
+    if kind not in (None, found):
+        raise WrongFormatError(_ADVICE[found])
+    check_version(int(stamp[2]), VERSIONS[found], "It")
     if stamp[3] != _checksum(memoryview(data)[stamp.end() :]):
         raise DamagedFileError("It is cut short or damaged: its checksum is wrong.")
-    return stamp.end()
 
 
 def _checksum(body: bytes | memoryview) -> bytes:
