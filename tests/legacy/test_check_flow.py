@@ -52,6 +52,9 @@ FLOWS = {
     "import sys\nif '--pause' in sys.argv:\n raw_input()": False,
     "{}.iteritems()": True,
     "import cPickle": True,
+    "from packaging.removed import name": True,
+    "from packaging import __version__, version": False,
+    "from six.moves import range": False,
     "print 'x'": True,
 }
 
@@ -84,6 +87,17 @@ def test_an_optional_back_end_and_a_carried_library_block_nothing(path, blockers
     files = {"theano_backend": "import theano", "third_party__carried__INIT": ""}
     assert blockers(main, path, third_party__carried__extras="import cntk", **files) == []
     assert findings.read("main.py", resolve=False).python_path == ["third_party"]
+
+
+def test_a_module_named_after_a_library_is_not_that_library(blockers):
+    files = {"agent__INIT": "", "agent__theano": "import theano"}
+    assert blockers("import agent.theano", ".", **files) == ["theano"]
+
+
+def test_a_script_with_relative_imports_is_run_as_a_module(blockers):
+    files = {"src__pkg__INIT": "", "src__pkg__a": "", "src__pkg__train": "from . import a"}
+    assert blockers("", "src/pkg/train.py", **files) == []
+    assert findings.read("src/pkg/train.py", resolve=False)[2:] == (["-m", "pkg.train"], ["src"])
 
 
 def test_a_folder_that_the_script_adds_to_the_path_is_searched(blockers):

@@ -68,6 +68,7 @@ class Environment:
         venv.create(self.prefix, symlinks=True)
         (self.site,) = self.prefix.glob("lib/*/site-packages")
         write(self.site, distribution("numpy-1"))
+        write(folder, {"constraints.txt": "relic==2"})
         (folder / "wheels").mkdir()
         for name, requirements in WHEELS.items():
             with zipfile.ZipFile(folder / "wheels" / f"{name}-py3-none-any.whl", "w") as wheel:
@@ -81,6 +82,8 @@ class Environment:
             "PYTHONPATH": f"{ROOT}:{folder / 'ours'}",
             "UV": "uv" if installer == "uv" else "no-uv",
             "PIP_NO_INDEX": "1",
+            **dict.fromkeys(["PIP_CONSTRAINT", "UV_CONSTRAINT"], "constraints.txt"),
+            "TMPDIR": str(self.prefix),
             "UV_OFFLINE": "1",
             "UV_NO_CACHE": "1",
             **dict.fromkeys(["PIP_FIND_LINKS", "UV_FIND_LINKS"], str(folder / "wheels")),

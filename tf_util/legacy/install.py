@@ -111,29 +111,29 @@ def _run(step: _Step) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             constraints = Path(scratch, "constraints.txt")
             constraints.write_text("\n".join(_constraints()), encoding="utf-8")
-            _call_installer(step, ["--constraint", constraints.name], scratch)
+            _call_installer(step, ["--constraint", constraints.as_uri()])
         return
     # The folder appears whole or not at all.
     folder = Path(step.release.folder)
     folder.parent.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder.parent) as scratch:
         target = Path(scratch, folder.name)
-        _call_installer(step, ["--target", str(target)], scratch)
+        _call_installer(step, ["--target", str(target)])
         if not step.release.is_installed():  # Another process may have been quicker.
             shutil.rmtree(folder, ignore_errors=True)
             target.rename(folder)
 
 
-def _call_installer(step: _Step, options: list[str], scratch: str) -> None:
+def _call_installer(step: _Step, options: list[str]) -> None:
     if not step.with_dependencies:
         options = ["--no-deps", *options]
     environment = {**os.environ, "PIP_NO_INPUT": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
     environment.pop("PYTHONPATH", None)  # What is found there is not part of the environment.
-    if step.release:
-        environment["PIP_USER"] = "0"
-    # In the program's folder, its files could hide the installer's modules or change its settings.
+    if step.release:  # The user's constraints are for the environment, with its newer releases.
+        environment.update(PIP_USER="0", PIP_CONSTRAINT=os.devnull)
+        environment.pop("UV_CONSTRAINT", None)
     command = [*_installer(), *options, *step.requirements]
-    status = subprocess.call(command, cwd=scratch, env=environment, stdin=subprocess.DEVNULL)
+    status = subprocess.call(command, env=environment, stdin=subprocess.DEVNULL)
     if status:
         raise LegacyError(f"the installer ended with status {status}, for the reason above")
 

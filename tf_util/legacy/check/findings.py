@@ -12,7 +12,7 @@ from tf_util.legacy.check import names, sources
 from tf_util.legacy.check.branches import Reach
 from tf_util.legacy.check.modules import Kind, Module, Use
 from tf_util.legacy.check.names import MISSING_PACKAGE, SUPPLIED, UNSUPPORTED, Resolution
-from tf_util.legacy.check.program import Program
+from tf_util.legacy.check.program import Program, module_name
 from tf_util.legacy.errors import LegacyError
 from tf_util.legacy.replace import recognition
 from tf_util.legacy.shims import python2
@@ -53,13 +53,13 @@ class Report(NamedTuple):
     """The number of files that were read, the findings by file and line, and how to run it.
 
     Attributes:
-        script: The script that was named, or the likeliest one of a folder.
+        program: The words that run the script that was named, or the likeliest one of a folder.
         python_path: The folders of the code base that it imports from, but Python would not search.
     """
 
     files: int
     findings: list[Finding]
-    script: str
+    program: list[str]
     python_path: list[str]
 
 
@@ -86,8 +86,7 @@ def read(path: str, *, resolve: bool = True, supplied: bool = True) -> Report:
     return Report(
         len(program.modules),
         sorted(set(found), key=lambda each: (each.file, each.cell, each)),
-        script.path if script else path,
-        _python_path(program, script) if script else [],
+        *(program.launch(script) if script else ([path], [])),
     )
 
 
@@ -213,7 +212,7 @@ class _Checker:
         copy = recognition.recognize(module.source.tree, module.path)
         if copy and not sources.is_notebook(module.path):
             fix = f"To use tf_util in its place, pass --replace {module.path}"
-            name = _module_name(module.path)
+            name = module_name(module.path)
             yield Finding(module.path, 1, REPLACEABLE, name, f"A copy from {copy}. {fix}", False)
 
     def _whole_file(self, module: Module) -> Iterator[tuple[int, Resolution]]:
@@ -302,29 +301,3 @@ def _script_rank(module: Module) -> tuple[bool, bool, bool, int]:
     is_other = bool(re.search(r"^(setup|conf|conftest|__init__)\.py|test", name))
     is_main = bool(re.match("main|train|run", name))
     return is_other, not module.is_script, not is_main, module.path.count(os.sep)
-
-
-def _python_path(program: Program, script: Module) -> list[str]:
-    folders: dict[str, None] = {}
-    pending, seen = [script], {script}
-    while pending:
-        module = pending.pop()
-        for use in module.uses:
-            is_sure = use.kind is Kind.IMPORT and program.reach(module, use) is Reach.ALWAYS
-            target = program.target(module, use.name) if is_sure else None
-            if target and target.extra_path:
-                folders[os.path.relpath(target.extra_path)] = None
-            new = set(map(program.load, target.files if target else ())) - seen
-            seen |= new
-            pending += new
-    return sorted(folders)
-
-
-def _module_name(file: str) -> str:
-    path = Path(os.path.abspath(file))
-    parts = [path.stem]
-    for folder in path.parents:
-        if not (folder / "__init__.py").exists():
-            break
-        parts.insert(0, folder.name)
-    return ".".join(parts)

@@ -15,6 +15,7 @@ import sys
 import sysconfig
 import warnings
 from importlib.machinery import PathFinder
+from pathlib import Path
 from types import ModuleType
 from typing import Any, Iterator, NamedTuple
 
@@ -64,6 +65,11 @@ _REMOVED_FROM_PYTHON = """aifc asynchat asyncore audioop cgi cgitb chunk crypt d
 _OTHER_SYSTEMS = "msvcrt winreg winsound fcntl pwd resource termios".split()
 # An id that the program builds, as in `game + "NoFrameskip-v4"`, is looked up with one game.
 _UNNAMED_GAME = re.compile(r"^({\w*}|%s)?(?=(-ram|NoFrameskip|Deterministic)+-v\d$)")
+
+# An `__init__.py` with one of these may have names that its text does not show.
+_MAKES_NAMES = re.compile(
+    r"import \*|__getattr__|__path__|exec\(|globals\(|lazy|modules|setattr", re.I
+)
 
 _STANDARD_PATH = [
     sysconfig.get_path("stdlib"),
@@ -125,8 +131,12 @@ def missing_part(name: str) -> Resolution | None:
 def missing_package(name: str) -> Resolution | None:
     """Says why a module that is not the program's own cannot be imported. It imports nothing."""
     root = name.partition(".")[0]
-    if is_library(root) or root == "tf_util":
+    if root == "tf_util":
         return None
+    if is_library(root):
+        absent = None if _is_supported(root) or _is_standard(root) else _absent_submodule(name)
+        message = f"The installed {root} has no such module. Another release of it may."
+        return Resolution(UNSUPPORTED, absent, message) if absent else None
     if root in _REFUSED:
         return Resolution(UNSUPPORTED, root, refusal(root, _REFUSED))
     if root in _REMOVED_FROM_PYTHON:
@@ -188,6 +198,23 @@ def is_complete(part: Part) -> bool:
         with _libraries_only():
             _is_complete[part.name] = part.is_installed()
     return _is_complete[part.name]
+
+
+def _absent_submodule(name: str) -> str | None:
+    """Returns the prefix of a name that an installed package surely lacks, from its files alone."""
+    path, *parts = name.split(".")
+    with _libraries_only():
+        spec = PathFinder.find_spec(path)
+    for part in parts:
+        if not (spec and spec.origin and spec.origin.endswith("__init__.py")):
+            return None
+        package, path = Path(spec.origin), f"{path}.{part}"
+        spec = PathFinder.find_spec(part, [str(package.parent)])
+        if spec is None:
+            text = package.read_text(encoding="utf-8", errors="replace")
+            may_make_it = part in text or _MAKES_NAMES.search(text) or path in _DECLARED
+            return None if may_make_it else path
+    return None
 
 
 def _subject(name: str, part: Part) -> str:

@@ -91,6 +91,25 @@ class Program:
             self._targets[module, name] = self._find(module, name)
         return self._targets[module, name]
 
+    def launch(self, script: Module) -> tuple[list[str], list[str]]:
+        """Returns the words that run a script, and the folders that it needs on `PYTHONPATH`."""
+        words, folders = [script.path], set()
+        if any(use.kind is Kind.IMPORT and use.name.startswith(".") for use in script.uses):
+            words = ["-m", module_name(script.path)]
+            folders = {str(_package_root(Path(script.path).absolute().parent))} - {os.getcwd()}
+        pending, seen = [script], {script}
+        while pending:
+            module = pending.pop()
+            for use in module.uses:
+                is_sure = use.kind is Kind.IMPORT and self.reach(module, use) is Reach.ALWAYS
+                target = self.target(module, use.name) if is_sure else None
+                if target:
+                    folders.add(target.extra_path)
+                    new = set(map(self.load, target.files)) - seen
+                    seen |= new
+                    pending += new
+        return words, sorted(map(os.path.relpath, folders - {""}))
+
     def _spread(self, module: Module) -> int:
         """Passes reach on to what a module imports and names. Returns the number of changes."""
         if not self.module_reach(module):
@@ -159,17 +178,29 @@ class Program:
                     is_found = base in first or base in self._edited_path
                     yield _follow(base, parts)._replace(extra_path="" if is_found else str(base))
 
+        # A module of a package is seldom the script, so its neighbours hide no library.
+        is_inner = self._is_folder and package_root != folder
         # As in Python, a folder without `__init__.py` loses to an installed package.
-        found = next(search([*first, package_root], portions=False), None)
+        found = next(search([*first[is_inner:], package_root], portions=False), None)
         if found or names.is_library(parts[0]):
             return found
-        near = [*first, *self._edited_path, package_root, folder]
-        return next(search(itertools.chain(near, self._project_folders(parts[0])), True), None)
+        folders: Iterable[Path] = [*first[is_inner:], *self._edited_path, package_root]
+        # `backends/torch.py` is not what `import torch` means.
+        if parts[0] not in names.DISTRIBUTIONS:
+            neighbours = [folder] if Path(module.path).stem != parts[0] else []
+            folders = itertools.chain(folders, neighbours, self._project_folders(parts[0]))
+        return next(search(folders, portions=True), None)
 
     def _project_folders(self, name: str) -> Iterator[Path]:
         if self._index is None:
             self._index = _index(self._path if self._is_folder else _project(self._path))
-        yield from self._index.get(name, ())
+        yield from (each for each in self._index.get(name, ()) if _package_root(each) == each)
+
+
+def module_name(file: str) -> str:
+    """Returns the dotted name of a file, from the packages that hold it."""
+    path = Path(os.path.abspath(file))
+    return ".".join(path.with_suffix("").relative_to(_package_root(path.parent)).parts)
 
 
 def _follow(base: Path, parts: Sequence[str]) -> Target:

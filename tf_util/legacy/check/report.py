@@ -125,7 +125,7 @@ def _next_step(path: str, report: Report) -> Iterator[str]:
         yield "Fix the blockers as described, then check again."
         command = ["tf-util", "check", path]
     else:
-        command = ["tf-util", "run", report.script]
+        command = ["tf-util", "run", *report.program]
     words = [
         shlex.quote(f"./{word}" if word == path and path[0] == "-" else word) for word in command
     ]
