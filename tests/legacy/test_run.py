@@ -1,9 +1,11 @@
 """`tf-util run` behaves as `python` does."""
 
+import pickle
 import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.legacy.runner import TF_UTIL, needs_extra, run_source, tf_util, write
@@ -127,6 +129,12 @@ def test_an_installed_library_for_tensorflow_2_keeps_the_real_module(tmp_path):
 
 def test_the_version():
     assert tf_util("--version").stdout == f"tf-util {__version__}\n"
+
+
+def test_inspect_lists_weights(tmp_path):
+    (tmp_path / "weights").write_bytes(pickle.dumps({"pi/kernel:0": np.zeros((2, 3), np.float32)}))
+    assert "pi/kernel" in tf_util("inspect", tmp_path / "weights").stdout
+    assert tf_util("inspect", "--json", tmp_path / "absent", check=False).returncode == 2
 
 
 def test_children_inherit_the_choice_of_keras(tmp_path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 import sys
 from typing import Iterable, Sequence
@@ -69,12 +70,15 @@ def activate() -> None:
 def _export(
     replace: Iterable[str], search_path: Sequence[str], run_cache: bool, keras: str
 ) -> None:
-    from tf_util.legacy.replace import selection
-
     for part in table.parts().values():
-        if part.essential:
+        # Reading versions would slow every start down.
+        if part.essential and not all(map(importlib.util.find_spec, part.requirements)):
             part.require("The runner")
-    files = tuple(selection.select(name, search_path) for name in replace)
+    files: tuple[str, ...] = ()
+    if replace:
+        from tf_util.legacy.replace import selection
+
+        files = tuple(selection.select(name, search_path) for name in replace)
     settings.export(settings.Settings(files, run_cache, keras))
 
 

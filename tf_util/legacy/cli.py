@@ -66,6 +66,12 @@ def _install(options: argparse.Namespace) -> int:
     return status
 
 
+def _inspect(options: argparse.Namespace) -> int:
+    from tf_util.storage import inspection
+
+    return inspection.print_report(options.file, options.json)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tf-util", description="Checks, equips and runs unedited TensorFlow 1.x programs."
@@ -135,6 +141,16 @@ def _parser() -> argparse.ArgumentParser:
         help="what `import keras` gives: auto is Keras 2.2.4 once installed, tf is always tf-keras",
     )
     run.set_defaults(action=_run, parser=run)
+
+    inspect = commands.add_parser(
+        "inspect",
+        help="list the weights in a saved file, running none of its code",
+        description="Lists the weights in a checkpoint, a variable file or a saved agent, and runs "
+        "none of its code. Exits with 2 if it holds no weights.",
+    )
+    inspect.add_argument("file", metavar="FILE", help="a file, or a checkpoint's folder or prefix")
+    inspect.add_argument("--json", action="store_true", help="print the report as JSON")
+    inspect.set_defaults(action=_inspect)
     return parser
 
 

@@ -11,7 +11,6 @@ import functools
 import importlib
 import importlib.util
 import sys
-from importlib.abc import Loader
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any, Mapping, Sequence
@@ -67,7 +66,7 @@ def install(libraries: Sequence[Library]) -> None:
         patching.after_import(name, _explain_missing_attributes)
 
 
-class _ShimFinder(Loader):
+class _ShimFinder:
     """Finds and loads the modules that shims fill, and the package of pinned releases."""
 
     def __init__(self, modules: Mapping[str, Patch]) -> None:
@@ -76,8 +75,13 @@ class _ShimFinder(Loader):
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         if name == parts.RELEASES:
             return parts.releases_spec(_releases)
+        if name not in self._modules:
+            return None
         # Each is a package, so that another may be served below it.
-        return ModuleSpec(name, self, is_package=True) if name in self._modules else None
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
 
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
