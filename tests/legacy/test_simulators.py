@@ -38,6 +38,8 @@ gym.make("Pendulum-v0")
 for env_id in ("NChain-v0", "Pong-v0", "Hopper-v2"):
     with pytest.raises(ImportError, match=" needs .* Run `tf-util install --part"):
         gym.make(env_id)
+with pytest.raises(gym.error.DependencyNotInstalled, match="--part mujoco`.$"):
+    import gym.envs.mujoco
 with pytest.raises(ImportError, match="tf-util install --part tasks"):
     from gym.envs.classic_control import rendering
 sys.exit(pytest.main({[*PYTEST, str(PROGRAMS / "old_api/test_gym.py")]}))

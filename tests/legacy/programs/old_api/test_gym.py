@@ -6,7 +6,7 @@ import pytest
 
 
 def test_an_older_id_runs_with_one_notice_of_what_differs(capfd):
-    assert "Acrobot-v0" in [spec.id for spec in gym.envs.registry.all()]
+    assert "Acrobot-v0" in gym.envs.registry.env_specs.copy()
     for _ in range(2):
         env = gym.make("Acrobot-v0")
         env.reset()

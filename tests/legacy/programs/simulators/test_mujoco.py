@@ -69,6 +69,7 @@ def test_the_fetch_arm_reaches_its_goal():
     for _ in range(20):
         seen, _, _, info = env.step([*10 * (seen["desired_goal"] - seen["achieved_goal"]), 0])
     assert info["is_success"]
+    assert env.compute_reward(achieved_goal=np.ones(3), desired_goal=np.zeros(3), info={}) == -1
 
 
 def test_names_states_and_velocities(sim):

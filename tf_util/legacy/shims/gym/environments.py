@@ -37,6 +37,8 @@ def patch() -> None:
     patching.supply(
         gym.Wrapper, _action_space=None, _observation_space=None, _reward_range=None, _metadata=None
     )
+    patching.supply(gym.Wrapper, compute_reward=_compute_reward)
+    patching.supply(gym.core, Space=gym.Space, logger=gym.logger)
     gym.Wrapper.spec = property(
         lambda self: vars(self).get("spec") or self.env.spec,
         lambda self, spec: vars(self).update(spec=spec),
@@ -44,6 +46,11 @@ def patch() -> None:
     for kind in (gym.Wrapper, gym.ObservationWrapper, gym.RewardWrapper, gym.ActionWrapper):
         _offer_underscored(kind)
     gym.Env.__init_subclass__ = classmethod(_init_subclass)
+
+
+def _compute_reward(wrapper: Any, achieved_goal: Any, desired_goal: Any, info: Any) -> Any:
+    """HER passes these by name, and the tasks beneath call them otherwise."""
+    return wrapper.env.compute_reward(achieved_goal, desired_goal, info)
 
 
 def _init_subclass(cls: type, **kwargs: Any) -> None:

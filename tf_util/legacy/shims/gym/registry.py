@@ -57,6 +57,7 @@ def patch() -> None:
         max_episode_seconds=None,
         successor=None,
     )
+    patching.supply(registration.EnvSpecTree, copy=lambda specs: dict(specs))  # It was a dict.
     patching.supply(gym, benchmark_spec=benchmark_spec)
     _register_old_ids(registration.registry.env_specs)
 

@@ -16,6 +16,7 @@ from typing import Any, Callable
 
 import gym
 
+from tf_util.legacy.errors import MissingPartError
 from tf_util.legacy.imports import callers, patching
 from tf_util.legacy.shims.gym import ids
 
@@ -30,6 +31,7 @@ def patch() -> None:
     """Puts the old tasks first, if they are installed."""
     patching.supply_module(_NEWER, __path__=[_NEWER_FOLDER])
     patching.after_import("gym.envs.box2d", _require_box2d)
+    gym.error.DependencyNotInstalled.__str__ = _without_stale_hint
     if not ids.OLD_TASKS.is_installed():
         patching.after_import("gym.envs.toy_text", _imitate_old_toy_text)
         return
@@ -89,6 +91,12 @@ def _set_state(self: Any, state: dict[str, Any]) -> None:
     vars(self).update(state)
     if _NEWER_FIELDS & set(state) and not {"viewer", "isd"} & set(state):
         self.__class__ = newer(type(self))
+
+
+def _without_stale_hint(error: Exception) -> str:
+    """gym would add advice to install `mujoco_py` or `gym[atari]` to our command."""
+    cause = error.__context__
+    return str(cause) if isinstance(cause, MissingPartError) else Exception.__str__(error)
 
 
 def _require_box2d(package: ModuleType) -> None:
