@@ -67,7 +67,7 @@ def test_the_report_of_release_1_keeps_its_meaning(tmp_path):
 
 
 def test_a_program_without_blockers(tmp_path):
-    write(tmp_path, {"my main.py": "import time\ntime.clock()"})
+    write(tmp_path, {"my main.py": "import time\ntime.clock()\ntime.own = 1\ntime.own"})
     lines = tf_util("check", "--verbose", "my main.py", cwd=tmp_path).stdout.splitlines()
     assert lines[0].startswith("my main.py:2: supplied: time.clock")
     assert lines[1].endswith("Blockers: 0.")

@@ -51,6 +51,7 @@ FLOWS = {
     "def used():\n xrange(1)\nused()": True,
     "import sys\nif '--pause' in sys.argv:\n raw_input()": False,
     "{}.iteritems()": True,
+    "import sys\nprint >>sys.stderr, 'x'": True,
     "import cPickle": True,
     "from packaging.removed import name": True,
     "from packaging import __version__, version": False,

@@ -74,6 +74,8 @@ _STRING_METHODS = ("endswith", "find", "lower", "split", "startswith")
 _FEATURE_TEST = re.compile(r"hasattr|find_spec|version|backend|^_?(is_)?py(thon)?_?[23]", re.I)
 _CAUGHT = set("AttributeError BaseException Exception ImportError ModuleNotFoundError".split())
 _CAUGHT |= {"NameError", "SyntaxError"}
+# Globals that are defined by each other could otherwise take exponential time.
+_MOST_INDIRECTIONS = 3
 _OPTIONAL = (Reach.OPTIONAL, Reach.OPTIONAL)
 
 
@@ -155,6 +157,7 @@ class _Evaluator(NamedTuple):
     aliases: references.Aliases
     constants: dict[str, ast.expr]
     module_name: str
+    depth: int = 0
 
     def reach(self, test: ast.expr, taken_if: bool) -> Reach:
         try:
@@ -179,8 +182,9 @@ class _Evaluator(NamedTuple):
     def of_name(self, node: ast.Name) -> Any:
         if node.id == "__name__":
             return self.module_name
-        others = dict(self.constants)
-        return self._replace(constants=others).value(others.pop(node.id))
+        if self.depth == _MOST_INDIRECTIONS:
+            raise _UnknownError
+        return self._replace(depth=self.depth + 1).value(self.constants[node.id])
 
     def of_tuple(self, node: ast.Tuple) -> Any:
         return tuple(map(self.value, node.elts))

@@ -14,6 +14,7 @@ from tf_util.legacy.check.modules import Kind, Module, Use
 from tf_util.legacy.check.names import MISSING_PACKAGE, SUPPLIED, UNSUPPORTED, Resolution
 from tf_util.legacy.check.program import Program, module_name
 from tf_util.legacy.errors import LegacyError
+from tf_util.legacy.imports.library import look_up
 from tf_util.legacy.replace import recognition
 from tf_util.legacy.shims import python2
 
@@ -177,6 +178,7 @@ class _Checker:
         modules = program.modules.values()
         uses = [(module, use) for module in modules for use in module.uses]
         self._globals = {name for module in modules for name in module.globals}
+        self._assigned = {name: True for module in modules for name in module.assigned if name}
         self._methods = {getattr(f.node, "name", "") for m in modules for f in m.functions}
         imports = [(module, use) for module, use in uses if use.kind is Kind.IMPORT]
         self._imported = {
@@ -268,7 +270,8 @@ class _Checker:
         if part and part.fails:
             return
         found = names.missing_package(use.name) if is_import else None
-        if found is None and self._resolve and (self._supplied or not names.is_sure(use.name)):
+        is_settled = not self._supplied and names.is_sure(use.name)
+        if self._resolve and not (found or is_settled or look_up(use.name, self._assigned)):
             found = names.resolve(use.name)
         if found:
             yield found

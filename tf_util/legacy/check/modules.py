@@ -54,6 +54,7 @@ class Module:
     """What `check` knows of one script or notebook.
 
     Attributes:
+        assigned: The names that it adds to imported modules, as by `tf.old_name = ...`.
         path_edits: For each change to `sys.path`, the strings in it.
         is_script: Whether it does more than define things.
     """
@@ -63,6 +64,7 @@ class Module:
         self.source = sources.read(path)
         self.uses: list[Use] = []
         self.functions: list[Function] = []
+        self.assigned: set[str] = set()
         self.path_edits: list[list[str]] = []
         scopes = list(references.scopes(self.source.tree))
         self.globals = set(scopes[0].aliases[0])
@@ -90,6 +92,9 @@ class Module:
             add(Kind.IMPORT if is_import else Kind.NAME, name, node)
         for node in scope.nodes:
             parent = parents.get(node)
+            old_name = _python_2_name(node, parent, scope)
+            if old_name:
+                add(Kind.PYTHON_2, old_name, node)
             if isinstance(node, references.FUNCTIONS):
                 owner = parent if isinstance(parent, ast.ClassDef) else None
                 self.functions.append(Function(node, scope.node, contexts[node], owner))
@@ -97,22 +102,27 @@ class Module:
                 add(Kind.LOCAL, node.id, node)
                 if node.id in self._imported or self.has_star_import:
                     add(Kind.MEMBER, self._imported.get(node.id, node.id), node)
-                if node.id in python2.BUILTINS and not any(
-                    node.id in each for each in scope.aliases
-                ):
-                    add(Kind.PYTHON_2, node.id, node)
             elif isinstance(node, ast.Attribute):
                 add(Kind.MEMBER, node.attr, node)
-                is_method = isinstance(parent, ast.Call) and not references.dotted(
-                    node, scope.aliases
-                )
-                if is_method and node.attr in python2.DICT_METHODS:
-                    add(Kind.PYTHON_2, node.attr, node)
+                if isinstance(node.ctx, ast.Store):
+                    self.assigned.add(references.dotted(node, scope.aliases) or "")
             elif isinstance(node, ast.Call) and _callee(node, scope) in _PATH_EDITS:
                 self.path_edits.append(list(_strings(node)))
             elif isinstance(branches.constant(node), str):
                 for kind, name, most in _string_uses(node, parent, scope):
                     add(kind, name, node, most)
+
+
+def _python_2_name(node: ast.AST, parent: ast.AST | None, scope: references.Scope) -> str | None:
+    if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+        if node.id == "print" and isinstance(getattr(parent, "op", None), ast.RShift):
+            return "print >>"
+        if node.id in python2.BUILTINS and not any(node.id in each for each in scope.aliases):
+            return node.id
+    if isinstance(node, ast.Attribute) and node.attr in python2.DICT_METHODS:
+        is_called = getattr(parent, "func", None) is node
+        return node.attr if is_called and not references.dotted(node, scope.aliases) else None
+    return None
 
 
 def _string_uses(

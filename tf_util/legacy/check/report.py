@@ -90,7 +90,7 @@ def _cause(finding: Finding, unsupported: set[str]) -> str:
         return min(
             (name for name in unsupported if f"{finding.name}.".startswith(f"{name}.")), key=len
         )
-    return finding.part or _detail(finding)
+    return finding.file if finding.kind == findings.UNREADABLE else finding.part or _detail(finding)
 
 
 def _summary(group: Sequence[Finding]) -> str:
