@@ -5,10 +5,12 @@ from __future__ import annotations
 import collections.abc
 import functools
 import os
+import sys
 from typing import Any, Callable
 
 from tf_util.legacy.imports import patching
 from tf_util.legacy.imports.library import Library
+from tf_util.legacy.imports.parts import Part
 
 # Module, then old name, then the name that the same thing has in that module today.
 _RENAMED = {
@@ -17,6 +19,7 @@ _RENAMED = {
         "SafeConfigParser": "ConfigParser",
         "RawConfigParser.readfp": "RawConfigParser.read_file",
     },
+    "locale": {"format": "format_string"},
     "threading": {"Thread.isAlive": "Thread.is_alive"},
     "time": {"clock": "perf_counter" if os.name == "nt" else "process_time"},
     "unittest": {
@@ -28,9 +31,19 @@ _RENAMED = {
             "assertNotEquals": "assertNotEqual",
             "assertRaisesRegexp": "assertRaisesRegex",
             "assertRegexpMatches": "assertRegex",
+            "assertNotAlmostEquals": "assertNotAlmostEqual",
+            "assertNotRegexpMatches": "assertNotRegex",
+            "failIf": "assertFalse",
+            "failUnless": "assertTrue",
+            "failUnlessEqual": "assertEqual",
+            "failUnlessRaises": "assertRaises",
         }.items()
     },
 }
+
+_SETUPTOOLS = Part(
+    "setuptools", "a setuptools with pkg_resources", requirements={"pkg_resources": "setuptools<81"}
+)
 
 ArgSpec = collections.namedtuple("ArgSpec", "args varargs keywords defaults")
 
@@ -76,6 +89,7 @@ def _html_parser(parser: Any) -> None:
 
 def _random(random: Any) -> None:
     plain_seed, plain_sample = random.Random.seed, random.Random.sample
+    plain_shuffle = random.Random.shuffle
 
     @functools.wraps(plain_seed)
     def seed(self: Any, a: Any = None, *args: Any, **kwargs: Any) -> None:
@@ -90,8 +104,81 @@ def _random(random: Any) -> None:
             population = tuple(population)
         return plain_sample(self, population, *args, **kwargs)
 
-    random.Random.seed, random.Random.sample = seed, sample
-    random.seed, random.sample = random._inst.seed, random._inst.sample
+    @functools.wraps(plain_shuffle)
+    def shuffle(self: Any, x: Any, random: Callable[[], float] | None = None) -> None:
+        if random is None:
+            return plain_shuffle(self, x)
+        for last in range(len(x) - 1, 0, -1):
+            other = int(random() * (last + 1))
+            x[last], x[other] = x[other], x[last]
+
+    patched: dict[str, Any] = {"seed": seed, "sample": sample, "shuffle": shuffle}
+    if sys.version_info >= (3, 12):
+        for name in ("randint", "randrange"):
+            patched[name] = _taking_whole_floats(getattr(random.Random, name))
+    for name, method in patched.items():
+        setattr(random.Random, name, method)
+        setattr(random, name, getattr(random._inst, name))
+
+
+def _taking_whole_floats(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a function take a whole float, such as `1e6`, for an integer."""
+
+    def as_integer(value: Any) -> Any:
+        is_whole = hasattr(value, "is_integer") and value.is_integer()
+        return int(value) if is_whole else value
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        try:
+            return function(*args, **kwargs)
+        except TypeError:
+            named = {name: as_integer(value) for name, value in kwargs.items()}
+        return function(*map(as_integer, args), **named)
+
+    return call
+
+
+def _math(math: Any) -> None:
+    if sys.version_info >= (3, 10):
+        math.factorial = _taking_whole_floats(math.factorial)
+
+
+def _json(json: Any) -> None:
+    """`loads` took an `encoding`, and ignored it."""
+    construct = json.JSONDecoder.__init__
+
+    @functools.wraps(construct)
+    def __init__(self: Any, *args: Any, encoding: Any = None, **kwargs: Any) -> None:
+        construct(self, *args, **kwargs)
+
+    json.JSONDecoder.__init__ = __init__
+
+
+def _sys(module: Any) -> None:
+    """The check interval has had no effect since Python 3.2."""
+    patching.supply(module, setcheckinterval=lambda interval: None, getcheckinterval=lambda: 100)
+
+
+def _imp(imp: Any) -> None:
+    import importlib.util
+    from importlib.machinery import SourceFileLoader
+
+    def load_source(name: str, pathname: str, file: Any = None) -> Any:
+        loader = SourceFileLoader(name, pathname)
+        spec: Any = importlib.util.spec_from_file_location(name, pathname, loader=loader)
+        module = sys.modules.setdefault(name, importlib.util.module_from_spec(spec))
+        module.__file__ = pathname
+        loader.exec_module(module)
+        return sys.modules[name]
+
+    patching.supply(imp, load_source=load_source, new_module=type(sys), reload=importlib.reload)
+
+
+def _pipes(pipes: Any) -> None:
+    import shlex
+
+    patching.supply(pipes, quote=shlex.quote)
 
 
 LIBRARY = Library(
@@ -106,8 +193,14 @@ LIBRARY = Library(
         "fractions": _fractions,
         "html.parser": _html_parser,
         "inspect": _inspect,
+        "json": _json,
+        "math": _math,
         "random": _random,
+        "sys": _sys,
     },
+    modules={"cgi": lambda module: None, "imp": _imp, "pipes": _pipes},
+    parts=[_SETUPTOOLS],
+    needs={"pkg_resources": _SETUPTOOLS},
     refused={
         "asyncio.coroutine": "Use `async def`",
         "platform.dist": "Use the distro package",

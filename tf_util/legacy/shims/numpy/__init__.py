@@ -9,6 +9,10 @@ LIBRARY = Library(
         "baselines.common.vec_env.dummy_vec_env": deferred(f"{__name__}.nested_rows:patch"),
     },
     views={"numpy": View(deferred(f"{__name__}.view:import_view"))},
+    refused={
+        f"numpy.{name}": "Use the numpy-financial package"
+        for name in "fv ipmt irr mirr nper npv pmt ppmt pv rate".split()
+    },
     pickled={
         "python.nested_rows": f"{__name__}.nested_rows",
         "python.numpy_names": f"{__name__}.names",

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import math
+import pickle
 import warnings
 from typing import Any
 
 from tf_util.legacy.imports import patching, pickles
+from tf_util.legacy.shims.numpy import promotion
 
 _RENAMED = {
     old: new
@@ -16,6 +19,7 @@ _RENAMED = {
         "any": "sometrue",
         "asmatrix": "mat",
         "bool_": "bool8",
+        "broadcast_to": "lib.stride_tricks.broadcast_to",
         "bytes_": "bytes0 string_",
         "clongdouble": "clongfloat longcomplex",
         "complex128": "cfloat complex_",
@@ -25,7 +29,9 @@ _RENAMED = {
         "exceptions.ComplexWarning": "ComplexWarning",
         "exceptions.RankWarning": "RankWarning",
         "exceptions.VisibleDeprecationWarning": "VisibleDeprecationWarning",
+        "exceptions.TooHardError": "TooHardError",
         "float64": "float_",
+        "genfromtxt": "ndfromtxt",
         "inf": "Inf Infinity PINF infty",
         "intp": "int0",
         "lib.npyio.DataSource": "DataSource",
@@ -33,7 +39,9 @@ _RENAMED = {
         "nan": "NAN NaN",
         "ndim": "rank",
         "object_": "object0",
+        "pad": "lib.pad",
         "prod": "product",
+        "rec.format_parser": "format_parser",
         "round": "round_",
         "sctypeDict": "typeDict",
         "str_": "str0 unicode_",
@@ -48,10 +56,7 @@ _RENAMED = {
 
 def patch(np: Any) -> None:
     """Only adds names, so libraries can share the module."""
-    if int(np.__version__.partition(".")[0]) >= 2:
-        np.set_printoptions(legacy="1.25")  # Logs and file names hold `0.5`, not `np.float64(0.5)`.
-        if hasattr(np, "_set_promotion_state"):
-            np._set_promotion_state("legacy")
+    promotion.restore(np)
     patching.supply_renamed(np, _RENAMED)
     types = {name: getattr(builtins, name) for name in "bool complex float int object str".split()}
     patching.supply(np, **types, long=int, unicode=str, math=math, warnings=warnings)
@@ -65,6 +70,14 @@ def patch(np: Any) -> None:
         asscalar=lambda a: a.item(),
         cast=_Casts(np.asarray),
         in1d=lambda a, b, *args, **kwargs: np.isin(a, b, *args, **kwargs).ravel(),
+        find_common_type=lambda array_types, scalar_types: np.result_type(
+            *array_types, *(np.dtype(kind).type(0) for kind in scalar_types)
+        ),
+        issubclass_=lambda kind, of: isinstance(kind, type) and issubclass(kind, of),
+        issubsctype=lambda a, b: np.issubdtype(*(_scalar_type(np, each) for each in (a, b))),
+        loads=pickle.loads,
+        obj2sctype=lambda rep: _scalar_type(np, rep),
+        safe_eval=ast.literal_eval,
         msort=lambda a: np.sort(a, axis=0),
         sctypes={
             "int": [np.int8, np.int16, np.int32, np.int64],
@@ -74,6 +87,12 @@ def patch(np: Any) -> None:
             "others": [bool, object, bytes, str, np.void],
         },
     )
+
+
+def _scalar_type(np: Any, value: Any) -> type:
+    if isinstance(value, type) and issubclass(value, np.generic):
+        return value
+    return (value.dtype if isinstance(value, np.ndarray) else np.dtype(value)).type
 
 
 @pickles.stable_name("Casts")

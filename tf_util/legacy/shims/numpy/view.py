@@ -6,6 +6,7 @@ Libraries keep the real module, as they rely on the errors that these functions 
 from __future__ import annotations
 
 import functools
+import importlib
 import sys
 from types import ModuleType
 from typing import Any, Callable, Sequence
@@ -13,55 +14,28 @@ from typing import Any, Callable, Sequence
 import numpy as np
 
 from tf_util.legacy.imports import patching, pickles
+from tf_util.legacy.shims.numpy import ragged
 
 # `from numpy import *` did not hide these builtins.
 _BUILTINS = set("abs bool complex float int long max min object pow round str unicode".split())
-
-
-def _lenient(function: Callable[..., Any], first: Callable[[Any], Any] | None = None) -> Any:
-    """Retries a refused call with ragged lists as arrays of objects."""
-
-    @functools.wraps(function)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        if first and args:
-            args = (first(args[0]), *args[1:])
-        try:
-            return function(*args, **kwargs)
-        except ValueError as error:
-            if "inhomogeneous" not in str(error):
-                raise
-            if first:
-                return function([_as_array(item) for item in args[0]], *args[1:], **kwargs)
-            if kwargs.get("dtype") is not None or (function in _CONVERTERS and args[1:]):
-                raise
-        named = {name: _as_array(value) for name, value in kwargs.items()}
-        return function(*map(_as_array, args), **named)
-
-    call.__module__ = __name__
-    return call
-
-
-def _as_array(value: Any) -> Any:
-    """Returns a ragged sequence as an array of objects, and anything else as it is."""
-    try:
-        np.shape(value)
-    except ValueError:
-        return np.array(value, dtype=object)
-    return value
-
-
-def _as_sequence(arrays: Any) -> Any:
-    return arrays if hasattr(arrays, "__getitem__") else list(arrays)
+# The other ufuncs never took arrays of arrays, nor did the rest of `numpy.random`.
+_RAGGED_UFUNCS = (
+    "abs absolute add divide multiply negative power square subtract true_divide".split()
+)
+_RAGGED_RANDOM = ("choice", "permutation")
+# These take no data, and are called too often to pay for a wrapper.
+_CONSTRUCTORS = frozenset("arange empty eye identity ones zeros".split())
+_COPY_IF_NEEDED = None if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else False
 
 
 def array(object: Any, dtype: Any = None, copy: Any = True, **kwargs: Any) -> Any:
-    """`np.array`, where `copy=False` copies if needed. Replay buffers call it for each row."""
+    """`np.array`, where `copy=False` copies if it must. Replay buffers call it for every row."""
     try:
         return np.array(object, dtype, copy=copy or _COPY_IF_NEEDED, **kwargs)
     except ValueError as error:
-        if dtype is not None or "inhomogeneous" not in str(error):
+        if not ragged.is_refusal(error):
             raise
-    return np.array(_as_array(object), **kwargs)
+    return np.array(ragged.as_array(object), dtype, **kwargs)
 
 
 def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **kwargs: Any) -> Any:
@@ -69,62 +43,139 @@ def linspace(start: Any, stop: Any, num: Any = 50, *args: Any, **kwargs: Any) ->
     return np.linspace(start, stop, int(num), *args, **kwargs)
 
 
-_COPY_IF_NEEDED = None if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else False
-_CONVERTERS = (np.asarray, np.asanyarray)
-_CHANGED = {
-    "bool": bool,
-    "long": int,
-    "array": array,
-    "linspace": linspace,
-    **{
-        name: _lenient(getattr(np, name))
-        for name in """append asanyarray asarray copy reshape save savez savez_compressed
-        shape squeeze transpose""".split()
-    },
-    **{
-        name: _lenient(getattr(np, name), first=_as_sequence)
-        for name in "column_stack dstack hstack stack vstack".split()
-    },
+def solve(a: Any, b: Any) -> Any:
+    """`np.linalg.solve`, where a `b` with one axis less than `a` is a stack of vectors."""
+    if np.ndim(b) == np.ndim(a) - 1 > 1:
+        return np.linalg.solve(a, np.asanyarray(b)[..., None])[..., 0]
+    return np.linalg.solve(a, b)
+
+
+def lstsq(a: Any, b: Any, rcond: Any = -1) -> Any:
+    """`np.linalg.lstsq`, whose default cut-off is the machine's precision."""
+    return np.linalg.lstsq(a, b, rcond)
+
+
+def _with_flat_inverse(unique: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = unique(*args, **kwargs)
+        return (result[0], *map(np.ravel, result[1:])) if type(result) is tuple else result
+
+    return call
+
+
+def _returning_list(function: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        result = function(*args, **kwargs)
+        return list(result) if type(result) is tuple else result
+
+    return call
+
+
+def _taking_generator(join: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if args and not hasattr(args[0], "__getitem__"):
+            args = (list(args[0]), *args[1:])
+        return join(*args, **kwargs)
+
+    return call
+
+
+def _taking_normed(histogram: Callable[..., Any]) -> Callable[..., Any]:
+    def call(*args: Any, normed: Any = None, **kwargs: Any) -> Any:
+        return histogram(*args, **({"density": True, **kwargs} if normed else kwargs))
+
+    return call
+
+
+def _taking_float_indices(delete: Callable[..., Any]) -> Callable[..., Any]:
+    def call(arr: Any, obj: Any, axis: int | None = None) -> Any:
+        is_float = not isinstance(obj, slice) and np.asarray(obj).dtype.kind == "f"
+        return delete(arr, np.asarray(obj, np.intp) if is_float else obj, axis)
+
+    return call
+
+
+_ADAPTERS = {
+    name: adapter
+    for adapter, names in {
+        _returning_list: "atleast_1d atleast_2d atleast_3d broadcast_arrays gradient meshgrid",
+        _taking_float_indices: "delete",
+        _taking_generator: "column_stack dstack hstack row_stack stack vstack",
+        _taking_normed: "histogram histogram2d histogramdd",
+        _with_flat_inverse: "unique",
+    }.items()
+    for name in names.split()
+}
+_CHANGED: dict[str, Any] = {"bool": bool, "long": int, "array": array, "linspace": linspace}
+_CHANGED_IN = {
+    "numpy": _CHANGED,
+    "numpy.linalg": {"lstsq": lstsq, "solve": solve},
+    "numpy.random": {},
 }
 
 
 def __getattr__(name: str) -> Any:
     """Lets the pickles of release 1.0 find the changed functions."""
-    if name not in _CHANGED:
+    if name.startswith("_"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _CHANGED[name]
+    return getattr(view(), name)
 
 
 class _View(ModuleType):
     def __getattr__(self, name: str) -> Any:
-        return vars(self).setdefault(name, getattr(np, name))
+        path = f"{self.__name__}.{name}"
+        value = getattr(sys.modules[self.__name__], name)
+        if path in _CHANGED_IN:
+            value = view(path)
+        elif _takes_ragged_lists(self.__name__, name, value):
+            function = ragged.RaggedFunction(value, self, name)
+            if name in _ADAPTERS:
+                function = functools.wraps(value)(_ADAPTERS[name](function))  # type: ignore[assignment]
+                function.__module__ = __name__
+                pickles.rename_in_view(function, self.__name__, name)
+            value = function
+        return vars(self).setdefault(name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(np, name, value)
+        setattr(sys.modules[self.__name__], name, value)
         super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
-        return dir(np)
+        return dir(sys.modules[self.__name__])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickles.import_view, ("numpy",)
+        return pickles.import_view, (self.__name__,)
+
+
+def _takes_ragged_lists(module: str, name: str, value: Any) -> bool:
+    if module == "numpy.random":
+        return name in _RAGGED_RANDOM
+    if isinstance(value, np.ufunc):
+        return name in _RAGGED_UFUNCS
+    is_function = callable(value) and not isinstance(value, type) and hasattr(value, "__name__")
+    return is_function and name[0] != "_" and name not in _CONSTRUCTORS
 
 
 def import_view(name: str, fromlist: Sequence[str] = ()) -> ModuleType:
     """Returns what the program gets from `from <name> import <fromlist>`."""
     __import__(name, fromlist=fromlist)
-    return view() if name == "numpy" else sys.modules[name]
+    return view(name) if name in _CHANGED_IN else sys.modules[name]
+
+
+def view(name: str = "numpy") -> ModuleType:
+    """Returns the module that the program gets from `import <name>`."""
+    return _view(name)
 
 
 @functools.lru_cache(maxsize=None)
-def view() -> ModuleType:
-    """Returns the module that the program gets from `import numpy`."""
+def _view(path: str) -> ModuleType:
+    real = importlib.import_module(path)
     if np.lib.NumpyVersion(np.__version__) < "1.24.0":
-        return np
-    module = _View("numpy", np.__doc__)
-    for name, value in _CHANGED.items():
-        pickles.rename_in_view(value, "numpy", name)
-    supplied = [name for name in vars(np) if f"numpy.{name}" in patching.SUPPLIED]
-    exported = {*np.__all__, *supplied} - _BUILTINS
-    vars(module).update(_CHANGED, __all__=sorted(exported), __spec__=np.__spec__)
+        return real
+    module = _View(path, real.__doc__)
+    for name, value in _CHANGED_IN[path].items():
+        pickles.rename_in_view(value, path, name)
+    supplied = [name for name in vars(real) if f"{path}.{name}" in patching.SUPPLIED]
+    exported = {*real.__all__, *supplied} - _BUILTINS
+    vars(module).update(_CHANGED_IN[path], __all__=sorted(exported), __spec__=real.__spec__)
     return module

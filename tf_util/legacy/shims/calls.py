@@ -1,0 +1,88 @@
+"""Gives functions and methods their old arguments, for the program but not for modern libraries."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from types import FrameType, ModuleType
+from typing import Any, Callable, Sequence, TypeVar
+
+from tf_util.legacy.imports import callers
+
+_Replacement = TypeVar("_Replacement", bound=Callable[..., Any])
+
+
+def is_program(frame: FrameType, through: Sequence[str] = ()) -> bool:
+    """Whether a frame is the program's, looking past those of the packages in `through`."""
+    while frame.f_back and package_of(frame) in through:
+        frame = frame.f_back
+    return not callers.is_modern_library(frame.f_globals)
+
+
+def package_of(frame: FrameType) -> str:
+    """Returns the top-level package whose code a frame runs."""
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def override(
+    owner: Any, names: str, through: Sequence[str] = ()
+) -> Callable[[_Replacement], _Replacement]:
+    """Decorates `replacement(plain, *args, **kwargs)`, which then takes the program's calls.
+
+    Args:
+        owner: A module or a class.
+        names: Its functions, separated by spaces. Those that it lacks are skipped.
+        through: Packages that only pass the program's call on, as `np.argmax` does.
+    """
+
+    def decorate(replacement: _Replacement) -> _Replacement:
+        for name in names.split():
+            if hasattr(owner, name):
+                setattr(owner, name, _dispatcher(owner, name, replacement, through))
+        return replacement
+
+    return decorate
+
+
+def _dispatcher(
+    owner: Any, name: str, replacement: Callable[..., Any], through: Sequence[str]
+) -> Callable[..., Any]:
+    plain = getattr(owner, name)
+
+    @functools.wraps(plain)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if is_program(sys._getframe(1), ("tf_util", *through)):
+            return replacement(plain, *args, **kwargs)
+        return plain(*args, **kwargs)
+
+    if isinstance(owner, ModuleType):
+        call.__module__, call.__qualname__ = owner.__name__, name  # For pickle.
+    return call
+
+
+def rename_keywords(owner: Any, names: str, **renamed: str | None) -> None:
+    """Accepts old keywords, each as its new name. None drops one that had no effect."""
+
+    @override(owner, names)
+    def call(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        new = {renamed.get(name, name): value for name, value in kwargs.items()}
+        return plain(*args, **{name: value for name, value in new.items() if name})
+
+
+def set_defaults(owner: Any, names: str, **defaults: Any) -> None:
+    """Restores the old defaults of parameters that programs pass by keyword, or not at all."""
+
+    @override(owner, names)
+    def call(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        return plain(*args, **{**defaults, **kwargs})
+
+
+def accept_positions(owner: Any, names: str, parameters: str) -> None:
+    """Accepts by position the `parameters` that follow the first argument (or `self`)."""
+    order = parameters.split()
+
+    @override(owner, names)
+    def call(plain: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        if len(args) > len(order) + 1:
+            return plain(*args, **kwargs)
+        return plain(*args[:1], **dict(zip(order, args[1:])), **kwargs)

@@ -1,0 +1,153 @@
+"""The arguments and defaults of pandas 0.25, for functions that still exist."""
+
+from __future__ import annotations
+
+from typing import Any, Callable, Mapping
+
+import pandas as pd
+
+from tf_util.legacy.errors import announce
+from tf_util.legacy.shims import calls
+
+_Plain = Callable[..., Any]
+
+# These parameters are now keyword-only.
+_POSITIONS = {
+    "any all": "axis bool_only skipna",
+    "dropna": "axis how thresh subset inplace",
+    "drop": "labels axis index columns level inplace errors",
+    "drop_duplicates": "subset keep inplace",
+    "pivot": "index columns values",
+    "reset_index": "level drop inplace",
+    "set_index": "keys drop append inplace",
+    "sort_values": "by axis ascending inplace kind na_position",
+}
+_REDUCTIONS = "corr cov max mean median min prod quantile sem std sum var"
+# `agg` took NumPy's functions for its own methods, so `np.std` had `ddof=1` and skipped NaN.
+_AGGREGATES = {
+    **{name: name for name in "max mean median min prod std sum var".split()},
+    "amax": "max",
+    "amin": "min",
+}
+
+
+def patch(pandas: Any) -> None:
+    """Changes only the program's calls."""
+    major = int(pandas.__version__.partition(".")[0])
+    if major < 2:
+        return
+    groups = (pandas.core.groupby.DataFrameGroupBy, pandas.core.groupby.SeriesGroupBy)
+    for names, parameters in _POSITIONS.items():
+        calls.accept_positions(pd.DataFrame, names, parameters)
+    for kind in (pd.DataFrame, groups[0]):
+        calls.override(kind, _REDUCTIONS)(_without_text_columns)
+    for kind in (pd.DataFrame, pd.Series):
+        calls.override(kind, "fillna")(_fillna)
+        calls.rename_keywords(kind, "to_csv", line_terminator="lineterminator")
+    calls.override(pandas, "concat")(concat)
+    calls.override(pandas, "read_csv read_table")(_read_csv)
+    calls.override(pd.Series, "argmax argmin", through=["numpy"])(_label_of_extreme)
+    calls.override(pd.Series.str, "replace")(_replace)
+    calls.set_defaults(pd.Series, "to_csv", header=False)
+    if major >= 3:
+        for kind in (pd.DataFrame, pd.Series, *groups):
+            calls.override(kind, "agg aggregate transform")(_aggregate)
+
+
+def concat(
+    plain: _Plain, objs: Any, axis: Any = 0, join: str = "outer", sort: Any = None, **kwargs: Any
+) -> Any:
+    """`pd.concat`, which sorted the other axis if its labels differed."""
+    objs = objs if isinstance(objs, (Mapping, pd.DataFrame, pd.Series)) else list(objs)
+    parts = list(objs.values()) if isinstance(objs, Mapping) else objs
+    by_rows = axis in (0, "index", "rows")
+    if sort is None and isinstance(parts, list):
+        other_axis = "columns" if by_rows else "index"
+        labels = [getattr(part, other_axis) for part in parts if hasattr(part, other_axis)]
+        sort = join == "outer" and not all(each.equals(labels[0]) for each in labels)
+    if by_rows and isinstance(objs, list):
+        objs = _without_empty_objects(objs)
+    return plain(objs, axis=axis, join=join, sort=bool(sort), **kwargs)
+
+
+def _without_empty_objects(frames: list[Any]) -> list[Any]:
+    """`DataFrame(columns=...)` holds objects, which did not spread to the floats added to it."""
+    first, *others = frames or [None]
+    if not (isinstance(first, pd.DataFrame) and len(first) == 0 and first.columns.is_unique):
+        return frames
+    floats = {
+        column: dtype
+        for other in others
+        if isinstance(other, pd.DataFrame)
+        for column, dtype in other.dtypes.items()
+        if dtype.kind == "f" and column in first and first[column].dtype == object
+    }
+    return [first.astype(floats), *others]
+
+
+def _without_text_columns(plain: _Plain, *args: Any, **kwargs: Any) -> Any:
+    """A column that could not be reduced was left out."""
+    try:
+        return plain(*args, **kwargs)
+    except (TypeError, ValueError):
+        if "numeric_only" in kwargs:
+            raise
+    return plain(*args, numeric_only=True, **kwargs)
+
+
+def _fillna(plain: _Plain, self: Any, value: Any = None, method: Any = None, **kwargs: Any) -> Any:
+    if method is None or value is not None:
+        return plain(self, value, **({"method": method} if method else {}), **kwargs)
+    return getattr(self, {"pad": "ffill", "backfill": "bfill"}.get(method, method))(**kwargs)
+
+
+def _read_csv(
+    plain: _Plain,
+    *args: Any,
+    delim_whitespace: bool = False,
+    error_bad_lines: bool = True,
+    warn_bad_lines: bool = True,
+    squeeze: bool = False,
+    **kwargs: Any,
+) -> Any:
+    if len(args) > 5:
+        raise TypeError("Pass the arguments of read_csv that follow `names` by keyword.")
+    kwargs.update(zip(("sep", "delimiter", "header", "names"), args[1:]))
+    if delim_whitespace:
+        kwargs["sep"] = r"\s+"
+    if not error_bad_lines:
+        kwargs["on_bad_lines"] = "warn" if warn_bad_lines else "skip"
+    table = plain(*args[:1], **kwargs)
+    return table.squeeze("columns") if squeeze else table
+
+
+def _label_of_extreme(plain: _Plain, self: pd.Series, *args: Any, **kwargs: Any) -> Any:
+    position = plain(self, *args, **kwargs)
+    label = self.index[position]
+    if not (pd.api.types.is_integer(label) and label == position):
+        announce(
+            "Series.argmax and argmin give a label, as in pandas 0.25. Since pandas 1.0 they give "
+            "a position; for that, use `series.values.argmax()`."
+        )
+    return label
+
+
+def _replace(plain: _Plain, self: Any, pat: Any, repl: Any, *args: Any, **kwargs: Any) -> Any:
+    """A pattern was a regular expression, unless it was one character."""
+    if len(args) < 4:
+        is_literal = isinstance(pat, str) and len(pat) == 1 and not callable(repl)
+        kwargs.setdefault("regex", not is_literal)
+    return plain(self, pat, repl, *args, **kwargs)
+
+
+def _aggregate(plain: _Plain, self: Any, func: Any = None, *args: Any, **kwargs: Any) -> Any:
+    return plain(self, _as_method_names(func), *args, **kwargs)
+
+
+def _as_method_names(func: Any) -> Any:
+    if isinstance(func, dict):
+        return {column: _as_method_names(each) for column, each in func.items()}
+    if isinstance(func, list):
+        return [_as_method_names(each) for each in func]
+    is_numpy = callable(func) and getattr(func, "__module__", None) == "numpy"
+    return _AGGREGATES.get(func.__name__, func) if is_numpy else func

@@ -1,0 +1,180 @@
+"""Patches each of SciPy's packages, as it is imported, to take the calls of SciPy 1.2."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import math
+import warnings
+from typing import Any, Callable
+
+import numpy as np
+
+from tf_util.legacy.imports import patching
+from tf_util.legacy.shims import calls
+from tf_util.legacy.shims.numpy import view
+from tf_util.legacy.shims.scipy import images
+
+# `scipy.sqrt(-1)` was `1j`.
+_COMPLEX_VALUED = "arccos arcsin arctanh log log10 log2 logn power sqrt".split()
+_WINDOWS = """barthann bartlett blackman blackmanharris bohman boxcar chebwin cosine exponential
+    flattop gaussian general_gaussian hamming hann kaiser nuttall parzen triang tukey""".split()
+
+
+def patch_root(scipy: Any) -> None:
+    """`scipy` had all of NumPy's names, and any import of `scipy.stats` brought `scipy.misc`."""
+    if np.lib.NumpyVersion(scipy.__version__) < "1.12.0":
+        return
+    old_numpy, plain = view.view(), scipy.__getattr__
+    shared = {*old_numpy.__all__, "random"} - {*scipy.__all__, *vars(scipy)}
+    others = {name: getattr(np.emath, name) for name in _COMPLEX_VALUED}
+    others.update(rand=np.random.rand, randn=np.random.randn)
+
+    def __getattr__(name: str) -> Any:
+        if name == "misc":
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", DeprecationWarning)
+                return importlib.import_module("scipy.misc")
+        if name in others:
+            return others[name]
+        return getattr(old_numpy, name) if name in shared else plain(name)
+
+    scipy.__getattr__ = __getattr__
+    added = sorted(name for name in {*shared, *others} if name[0] != "_")
+    scipy.__all__ = [*scipy.__all__, *added]
+    patching.SUPPLIED.update(f"scipy.{name}" for name in added)
+
+
+def patch_misc(misc: Any) -> None:
+    """Supplies the image functions, finite differences, and the aliases of `scipy.special`."""
+    from scipy import special
+
+    names = "bytescale fromimage imfilter imread imresize imrotate imsave toimage".split()
+    members = {name: getattr(images, name) for name in names}
+    for name in "comb factorial factorial2 factorialk logsumexp".split():
+        members[name] = getattr(special, name)
+    members.update(central_diff_weights=central_diff_weights, derivative=derivative)
+    patching.supply(misc, **members)
+    misc.__all__ = sorted({*getattr(misc, "__all__", ()), *members})
+
+
+def central_diff_weights(Np: int, ndiv: int = 1) -> np.ndarray:
+    """Returns the weights of `Np` equally spaced points in the derivative of order `ndiv`."""
+    if Np <= ndiv or Np % 2 == 0:
+        raise ValueError(f"The number of points must be odd and more than {ndiv}, not {Np}.")
+    # The weighted sum of x**k must be the derivative of x**k at 0.
+    powers = np.vander(np.arange(Np) - Np // 2, increasing=True).T
+    return np.linalg.solve(powers, math.factorial(ndiv) * np.eye(Np)[ndiv])
+
+
+def derivative(
+    func: Callable[..., Any], x0: Any, dx: float = 1.0, n: int = 1, args: Any = (), order: int = 3
+) -> Any:
+    """Returns the `n`th derivative at `x0`, by central differences over `order` points."""
+    weights = enumerate(central_diff_weights(order, n), -(order // 2))
+    return sum(weight * func(x0 + step * dx, *args) for step, weight in weights) / dx**n
+
+
+def patch_ndimage(ndimage: Any) -> None:
+    """Supplies `imread`."""
+    importlib.import_module("scipy").misc  # noqa: B018  So that pickles name it there.
+    patching.supply(ndimage, imread=images.imread)
+
+
+def patch_signal(signal: Any) -> None:
+    """Supplies the window functions."""
+    windows = {name: f"windows.{name}" for name in _WINDOWS}
+    patching.supply_renamed(signal, {**windows, "hanning": "windows.hann"})
+
+
+def patch_integrate(integrate: Any) -> None:
+    """Supplies `trapz`, `cumtrapz` and `simps`."""
+
+    def simps(y: Any, x: Any = None, dx: float = 1, axis: int = -1, even: str = "avg") -> Any:
+        """With an even number of samples, one end was a trapezoid; today it is a parabola."""
+        y = np.moveaxis(y, axis, -1)
+        x = np.arange(y.shape[-1]) * dx if x is None else np.asarray(x)
+        x = np.moveaxis(x, axis, -1) if x.ndim > 1 else x
+        if y.shape[-1] % 2:
+            return integrate.simpson(y, x=x)
+        ways = {"first": (np.s_[:-1], np.s_[-2:]), "last": (np.s_[1:], np.s_[:2])}
+        totals = [
+            integrate.simpson(y[..., odd], x=x[..., odd])
+            + integrate.trapezoid(y[..., end], x[..., end])
+            for odd, end in (ways.values() if even == "avg" else [ways[even]])
+        ]
+        return np.mean(totals, axis=0)
+
+    patching.supply_renamed(integrate, {"trapz": "trapezoid", "cumtrapz": "cumulative_trapezoid"})
+    patching.supply(integrate, simps=simps)
+
+
+def patch_stats(stats: Any) -> None:
+    """Supplies `binom_test`, `itemfreq`, `interval(alpha=...)` and the axis that `mode` kept."""
+    if np.lib.NumpyVersion(importlib.import_module("scipy").__version__) < "1.11.0":
+        return
+
+    def binom_test(x: Any, n: Any = None, p: float = 0.5, alternative: str = "two-sided") -> float:
+        successes, *failures = np.atleast_1d(x).astype(int)
+        trials = successes + failures[0] if failures else int(n)
+        return stats.binomtest(successes, trials, p, alternative).pvalue
+
+    def itemfreq(a: Any) -> np.ndarray:
+        return np.transpose(np.unique(a, return_counts=True))
+
+    @calls.override(stats, "mode")
+    def mode(plain: Any, a: Any, axis: int | None = 0, *args: Any, **kwargs: Any) -> Any:
+        if axis is None and "keepdims" not in kwargs:
+            a, axis = np.ravel(a), 0
+        return plain(a, axis, *args, **{"keepdims": True, **kwargs})
+
+    patching.supply(stats, binom_test=binom_test, itemfreq=itemfreq)
+    patching.supply_renamed(stats, {"gilbrat": "gibrat", "trapz": "trapezoid"})
+    for kind in (stats.rv_continuous, stats.rv_discrete, stats.distributions.rv_frozen):
+        calls.rename_keywords(kind, "interval", alpha="confidence")
+
+
+def patch_linalg(linalg: Any) -> None:
+    """Supplies `pinv2` and the aliases of NumPy's functions, and renamed arguments."""
+    if hasattr(linalg, "pinv2"):
+        return
+
+    def pinv2(a: Any, cond: Any = None, rcond: Any = None, **kwargs: Any) -> Any:
+        return linalg.pinv(a, rtol=cond if rcond is None else rcond, **kwargs)
+
+    @calls.override(linalg, "solve")
+    def solve(plain: Any, *args: Any, sym_pos: bool = False, **kwargs: Any) -> Any:
+        return plain(*args, **({"assume_a": "pos"} if sym_pos else {}), **kwargs)
+
+    patching.supply(linalg, pinv2=pinv2, kron=np.kron, tri=np.tri, tril=np.tril, triu=np.triu)
+    calls.rename_keywords(linalg, "eigh eigvalsh", eigvals="subset_by_index", turbo=None)
+    calls.rename_keywords(linalg, "pinv", cond="rtol", rcond="rtol")
+
+
+def patch_sparse(sparse: Any) -> None:
+    """Supplies a matrix's `A` and `H`."""
+    if not hasattr(sparse.spmatrix, "A"):
+        patching.supply(
+            sparse.spmatrix,
+            A=property(lambda matrix: matrix.toarray()),
+            H=property(lambda matrix: matrix.conjugate().transpose()),
+        )
+
+
+def patch_sparse_linalg(linalg: Any) -> None:
+    """The iterative solvers took `tol`."""
+    if np.lib.NumpyVersion(importlib.import_module("scipy").__version__) >= "1.14.0":
+        calls.rename_keywords(linalg, "bicg bicgstab cg cgs gmres lgmres minres qmr", tol="rtol")
+
+
+def patch_spatial(spatial: Any) -> None:
+    """Supplies two distances, and the old name of a rotation's matrix."""
+    distance = spatial.distance
+
+    def wminkowski(u: Any, v: Any, p: float, w: Any) -> float:
+        return distance.minkowski(np.multiply(w, u), np.multiply(w, v), p)
+
+    patching.supply(distance, wminkowski=wminkowski, matching=distance.hamming)
+    with contextlib.suppress(TypeError):  # In some releases the class is compiled.
+        renamed = {"as_dcm": "as_matrix", "from_dcm": "from_matrix"}
+        patching.supply_renamed(spatial.transform.Rotation, renamed)
