@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from tf_util.legacy.shims.tensorflow import public_names
+from tf_util.legacy.shims.tensorflow import layout, public_names
 
 
 @pytest.fixture(autouse=True)
@@ -56,6 +56,59 @@ def test_private_paths():
     assert control_flow_ops.cond(tf.constant(True), lambda: 1, lambda: 2).eval() == 1
     assert array_ops.stack([1, 2]).eval().tolist() == [1, 2]
     assert nest.is_sequence([])
+
+
+def test_every_private_name_that_has_moved_resolves():
+    def is_importable(path):
+        private = path.replace("tensorflow.keras", "tensorflow.python.keras")
+        module, _, name = private.rpartition(".")
+        return hasattr(importlib.import_module(module), name)
+
+    assert [path for path in layout.moved_names() if not is_importable(path)] == []
+
+
+def test_an_optimizer_built_on_private_ops(sess):
+    from tensorflow.python.training import slot_creator, training_ops
+
+    w = tf.Variable(1.0)
+    squares, momentum = (slot_creator.create_zeros_slot(w, name) for name in ("rms", "momentum"))
+    sess.run(tf.global_variables_initializer())
+    step = training_ops.apply_rms_prop(w, squares, momentum, 0.1, 0.75, 0.0, 0.0, 4.0)
+    assert sess.run(step) == pytest.approx(1 - 0.1 * 4 / np.sqrt(0.25 * 4**2))
+
+
+def test_patching_a_private_module_reaches_tensorflow(monkeypatch):
+    from tensorflow.python.ops import math_ops
+
+    monkeypatch.setattr(math_ops, "sign", abs)
+    assert sys.modules["tensorflow.python.ops.math_ops"].sign is abs
+
+
+@pytest.mark.parametrize("axes", [{"forward_min_event_ndims": 1}, {"event_ndims": 2}])
+def test_a_conditional_bijector(axes):
+    class Scale(tf.contrib.distributions.bijectors.ConditionalBijector):
+        def _forward(self, x, by):
+            return x * by
+
+        def _inverse(self, y, by):
+            return y / by
+
+        def _inverse_log_det_jacobian(self, y, by):
+            return -tf.reduce_sum(tf.log(by) * tf.ones_like(y), -1)
+
+    tfd = tf.contrib.distributions
+    normal = tfd.MultivariateNormalDiag(tf.zeros(2), tf.ones(2))
+    scaled = tfd.ConditionalTransformedDistribution(normal, Scale(**axes))
+    log_prob = scaled.log_prob([[0.0, 3.0]], bijector_kwargs={"by": tf.constant(3.0)})
+    assert log_prob.eval() == pytest.approx([-np.log(2 * np.pi * 9) - 0.5])
+    assert scaled.sample(4, bijector_kwargs={"by": 0.0}).eval().tolist() == [[0, 0]] * 4
+
+
+def test_a_py_func_has_numpy_1_promotion():
+    def size(x):
+        return np.int64((x * np.float64(2)).itemsize)
+
+    assert tf.py_func(size, [tf.ones(1)], tf.int64).eval() == 4
 
 
 def test_calls_from_before_1_0():

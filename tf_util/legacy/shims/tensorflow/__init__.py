@@ -6,8 +6,8 @@ import os
 from tf_util.legacy.imports.library import Library, View, deferred
 from tf_util.legacy.imports.parts import Part
 
-# Python 3.7 has the real TensorFlow 1.15, which needs none of these.
-_TF2 = 'python_version >= "3.8"'
+# Python 3.7 has the real TensorFlow 1.15, which needs none of these. Python 3.8 is refused.
+_TF2 = 'python_version >= "3.9"'
 LAYERS = Part(
     "tensorflow",
     "the code of tf.layers and tf.contrib (tf-keras, tf-slim, tensorflow-probability)",
@@ -45,9 +45,13 @@ REFUSED = {
     "tensorflow.keras.wrappers": "Use the scikeras package",
     "tensorflow.models": "Copy the file from the tensorflow/models repository into the program",
     "tensorflow.python": "That path was private. Use the public name under `tf.`",
-    "keras": "Look up its successor in the tf-keras documentation",
+    "keras": (
+        "Keras 2.2.4 (`tf-util install --part keras`) has the older names, and tf-keras "
+        "(`--keras=tf`) the later ones"
+    ),
 }
 
+_PROBABILITY = "tensorflow_probability"
 _CONTRIB = "cells conv_cells distributions light_cells optimizers rnn sequences".split()
 
 
@@ -65,7 +69,12 @@ LIBRARY = Library(
     views={
         "tensorflow": View(
             deferred(f"{__name__}.views:import_view"), deferred(f"{__name__}.callers:sees_tf1")
-        )
+        ),
+        # Shown only if it is for another TensorFlow, to say so.
+        _PROBABILITY: View(
+            lambda name, _: deferred(f"{__name__}.companions:require_match")(_PROBABILITY),
+            lambda name, _: bool(deferred(f"{__name__}.companions:mismatch")(_PROBABILITY)),
+        ),
     },
     parts=[LAYERS],
     needs={"tensorflow": LAYERS},

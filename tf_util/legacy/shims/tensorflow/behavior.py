@@ -13,6 +13,7 @@ from typing import Any
 from tf_util.core.versions import refuse_broken_stack
 from tf_util.legacy import settings
 from tf_util.legacy.imports import patching
+from tf_util.legacy.shims.tensorflow import companions
 
 
 def patch(tensorflow: Any) -> None:
@@ -20,8 +21,12 @@ def patch(tensorflow: Any) -> None:
     refuse_broken_stack(tensorflow.__version__, importlib.import_module("numpy").__version__)
     if settings.current().run_cache:
         _cache_runs_from_first_session(tensorflow.compat.v1.Session)
+    # Up to 1.13 a graph tensor had no `__len__`, and programs told it from a list by that.
+    if "__len__" in vars(tensorflow.Tensor):
+        del tensorflow.Tensor.__len__
     if tensorflow.__version__.startswith("1."):
         return
+    companions.require_supported(tensorflow.__version__)
     # Advice to port the program is of no use to someone who runs it unedited.
     deprecation: Any = importlib.import_module("tensorflow.python.util.deprecation")
     deprecation._PRINT_DEPRECATION_WARNINGS = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import gc
 import importlib
 import re
 import sys
@@ -33,7 +34,21 @@ def sees_tf1(name: str, module_globals: Mapping[str, Any]) -> bool:
 
 def is_tf2() -> bool:
     """Loads TensorFlow, and says whether it is newer than 1.x."""
+    if "tensorflow" not in sys.modules and gc.isenabled():
+        _import_without_collecting("tensorflow")
     return not importlib.import_module("tensorflow").__version__.startswith("1.")
+
+
+def _import_without_collecting(name: str) -> None:
+    """The import makes many lasting objects, which the collector would scan again and again."""
+    gc.disable()
+    try:
+        importlib.import_module(name)
+    finally:
+        if not gc.get_freeze_count():  # Moves them to the oldest generation, unscanned.
+            gc.freeze()
+            gc.unfreeze()
+        gc.enable()
 
 
 def _wants_tf1(module_globals: Mapping[str, Any]) -> bool:

@@ -13,12 +13,24 @@ from tf_util.legacy.shims.tensorflow import views
 
 GraphTensor = getattr(ops, "SymbolicTensor", tf.Tensor)
 EventsWriter = _pywrap_events_writer.EventsWriter
+# What had the base class `_TensorLike`, for `isinstance`.
+TENSOR_LIKE = (tf.Tensor, tf.SparseTensor, tf.IndexedSlices)
 
 
 class ModeKeys:
     """The phases that `tf.estimator` named, which many programs borrow without an estimator."""
 
     TRAIN, EVAL, PREDICT, INFER = "train", "eval", "infer", "infer"
+
+
+def is_dense_tensor_like(t: object) -> bool:
+    """Whether `t` is a tensor or a variable."""
+    return isinstance(t, (tf.Tensor, tf.Variable))
+
+
+def shape_of(*sizes: int) -> tf.TensorShape:
+    """`tensor_shape.scalar()`, `vector(length)` and `matrix(rows, cols)`."""
+    return tf.TensorShape(sizes)
 
 
 def list_devices() -> list[str]:

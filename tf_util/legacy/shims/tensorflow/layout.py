@@ -6,6 +6,7 @@ A target is a dotted path among the real modules or, after `~`, among the views.
 from __future__ import annotations
 
 import functools
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -47,6 +48,7 @@ MODULES: dict[str, tuple[str, ...]] = {
     _CONTRIB: (),
     f"{_CONTRIB}.data": (f"{_V1}.data.experimental", f"{_V1}.data"),
     f"{_CONTRIB}.distributions": ("tensorflow_probability.distributions",),
+    f"{_CONTRIB}.distributions.bijectors": ("tensorflow_probability.bijectors",),
     f"{_CONTRIB}.framework": ("tf_slim.ops.variables",),
     f"{_CONTRIB}.framework.python.ops.variables": ("tf_slim.ops.variables",),
     f"{_CONTRIB}.layers": ("tf_slim.layers",),
@@ -56,15 +58,21 @@ MODULES: dict[str, tuple[str, ...]] = {
     f"{_CONTRIB}.signal": (f"{_V1}.signal",),
     f"{_CONTRIB}.slim": ("tf_slim",),
     f"{_CONTRIB}.training": (),
-    _PYTHON: (_PYTHON,),
+    _PYTHON: (_PYTHON, "~tensorflow"),
     # These have lost members to new private modules, but the public name still leads there.
     **{
         f"{_PYTHON}.{module}": (f"{_PYTHON}.{module}", "~tensorflow")
         for module in """framework.ops ops.array_ops ops.control_flow_ops ops.functional_ops
         ops.math_ops ops.standard_ops ops.variables""".split()
     },
+    **{
+        f"{_PYTHON}.layers.{module}": (f"tf_keras.src.legacy_tf_layers.{module}",)
+        for module in "base convolutional core normalization pooling".split()
+    },
+    f"{_PYTHON}.layers.layers": ("~tensorflow.layers",),
     f"{_PYTHON}.ops.nn": (f"{_PYTHON}.ops.nn", "~tensorflow.nn"),
     f"{_PYTHON}.ops.rnn_cell_impl": (f"~{_CONTRIB}.rnn", f"{_PYTHON}.ops.rnn_cell_impl"),
+    f"{_PYTHON}.training.tracking": (f"{_PYTHON}.trackable",),
     f"{_PYTHON}.training.saver": (f"{_PYTHON}.training.saver", "~tensorflow.train"),
 }
 
@@ -131,7 +139,10 @@ NAMES: dict[str, str | Constant] = {
     **_same(
         f"{_CONTRIB}.distributions", "auto_correlation percentile", "tensorflow_probability.stats"
     ),
-    f"{_CONTRIB}.distributions.bijectors": "tensorflow_probability.bijectors",
+    **{
+        f"{_CONTRIB}.distributions.{path}": f"{_OURS}.contrib.conditional.{path.split('.')[-1]}"
+        for path in ("ConditionalTransformedDistribution", "bijectors.ConditionalBijector")
+    },
     # tf.contrib.framework
     **_same(
         f"{_CONTRIB}.framework",
@@ -207,7 +218,7 @@ NAMES: dict[str, str | Constant] = {
         "static_bidirectional_rnn static_rnn static_state_saving_rnn",
         f"{_V1}.nn",
     ),
-    **_all(f"{_CONTRIB}.rnn", "core_rnn_cell", f"~{_CONTRIB}.rnn"),
+    **_all(f"{_CONTRIB}.rnn", "core_rnn_cell rnn_cell", f"~{_CONTRIB}.rnn"),
     **_all(
         f"{_CONTRIB}.rnn.python.ops",
         "core_rnn core_rnn_cell core_rnn_cell_impl gru_ops lstm_ops rnn rnn_cell",
@@ -274,18 +285,17 @@ NAMES: dict[str, str | Constant] = {
     # MNIST
     "tensorflow.examples.tutorials.mnist.input_data": f"{_OURS}.mnist",
     f"{_CONTRIB}.learn.python.learn.datasets.mnist": f"{_OURS}.mnist",
-    # Private paths
+    # Private paths, beside those in moved_names.txt
+    f"{_PYTHON}.framework.ops._TensorLike": f"{_OURS}.functions.TENSOR_LIKE",
+    f"{_PYTHON}.framework.ops.is_dense_tensor_like": f"{_OURS}.functions.is_dense_tensor_like",
+    **_all(
+        f"{_PYTHON}.framework.tensor_shape", "matrix scalar vector", f"{_OURS}.functions.shape_of"
+    ),
     f"{_PYTHON}.ops.variable_scope.variable": f"{_V1}.Variable",
     f"{_PYTHON}.ops.variables.RefVariable": f"{_PYTHON}.ops.ref_variable.RefVariable",
     f"{_PYTHON}.ops.variables.VariableV1": f"{_V1}.Variable",
     f"{_PYTHON}.util.nest.is_sequence": f"{_PYTHON}.util.nest.is_nested",
     f"{_PYTHON}.keras": "~tensorflow.keras",
-    **_same(
-        f"{_PYTHON}.layers",
-        "base convolutional core normalization pooling",
-        "tf_keras.src.legacy_tf_layers",
-    ),
-    f"{_PYTHON}.layers.layers": "~tensorflow.layers",
     f"{_PYTHON}.ops.rnn_cell": f"~{_PYTHON}.ops.rnn_cell_impl",
     f"{_PYTHON}.pywrap_tensorflow.EventsWriter": f"{_OURS}.functions.EventsWriter",
     f"{_PYTHON}.pywrap_tensorflow.NewCheckpointReader": f"{_V1}.train.NewCheckpointReader",
@@ -293,25 +303,38 @@ NAMES: dict[str, str | Constant] = {
         f"{_PYTHON}.debug.wrappers.local_cli_wrapper.LocalCLIDebugWrapperSession"
     ),
     f"{_PYTHON}.debug.has_inf_or_nan": f"{_PYTHON}.debug.lib.debug_data.has_inf_or_nan",
-    f"{_PYTHON}.training.checkpointable": f"{_PYTHON}.trackable",
-    f"{_PYTHON}.training.tracking": f"{_PYTHON}.trackable",
+    f"{_PYTHON}.training.checkpointable": f"~{_PYTHON}.training.tracking",
 }
 
 # Keras 2.2 had these modules, both as a package of its own and inside TensorFlow.
 for _keras in ("keras", "tensorflow.keras"):
+    for _name in """advanced_activations convolutional core embeddings merge noise normalization
+        pooling recurrent wrappers""".split():
+        MODULES[f"{_keras}.layers.{_name}"] = (f"~{_keras}.layers",)
+    for _name in ("np_utils", "vis_utils"):
+        MODULES[f"{_keras}.utils.{_name}"] = (f"~{_keras}.utils",)
     NAMES.update(
         {
-            **_all(
-                f"{_keras}.layers",
-                "advanced_activations convolutional core embeddings merge noise normalization "
-                "pooling recurrent wrappers",
-                f"~{_keras}.layers",
-            ),
-            **_all(f"{_keras}.utils", "np_utils vis_utils", f"~{_keras}.utils"),
             f"{_keras}.backend.tensorflow_backend": f"~{_keras}.backend",
+            f"{_keras}.engine.network.Network": "tf_keras.src.engine.functional.Functional",
             f"{_keras}.engine.topology": f"~{_keras}.layers",
         }
     )
+
+
+@functools.lru_cache(maxsize=None)
+def moved_names() -> dict[str, str]:
+    """Maps the private names of 1.15 that have moved to their targets.
+
+    Each line of the file holds an old module, a new one, and the names that went from one to the
+    other. `old=new` is a name that changed on the way.
+    """
+    text = Path(__file__).with_name("moved_names.txt").read_text(encoding="utf-8")
+    return {
+        f"{old}.{name.partition('=')[0]}": f"{new}.{name.rpartition('=')[2]}"
+        for old, new, *names in map(str.split, text.splitlines())
+        for name in names
+    }
 
 
 def members(path: str) -> frozenset[str]:
@@ -322,7 +345,7 @@ def members(path: str) -> frozenset[str]:
 @functools.lru_cache(maxsize=None)
 def _children() -> dict[str, set[str]]:
     children: dict[str, set[str]] = {}
-    for path in (*MODULES, *NAMES):
+    for path in (*MODULES, *NAMES, *moved_names()):
         while "." in path:
             path, _, name = path.rpartition(".")
             children.setdefault(path, set()).add(name)

@@ -15,7 +15,7 @@ from typing import Any, Iterator, Sequence
 
 from tf_util.legacy.imports import pickles
 from tf_util.legacy.imports.library import refusal
-from tf_util.legacy.shims.tensorflow import LAYERS, REFUSED, layout, public_names
+from tf_util.legacy.shims.tensorflow import LAYERS, REFUSED, companions, layout, public_names
 
 _ABSENT = object()
 _roots: dict[str, View] = {}
@@ -45,8 +45,18 @@ class View(ModuleType):
             raise LAYERS.error(path) from None
         if value is _ABSENT:
             raise AttributeError(refusal(path, REFUSED))
+        if isinstance(value, (int, str, type(None))) and path.startswith("tensorflow.python."):
+            return value  # A private switch, which TensorFlow may change.
         # Two threads may both get here, and must end up with the same view.
         return vars(self).setdefault(name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """A program that patches a private module means to change TensorFlow itself."""
+        if self.__name__.startswith("tensorflow.python.") and not name.startswith(("__", "_View")):
+            for source in self.__modules():
+                if not isinstance(source, View) and name in vars(source):
+                    setattr(source, name, value)
+        super().__setattr__(name, value)
 
     def __dir__(self) -> list[str]:
         names = {name for source in self.__modules() for name in dir(source)}
@@ -72,7 +82,9 @@ class View(ModuleType):
                 return value
         if layout.members(path) or (modules and _needs_view(path)):
             return View(path, modules)
-        return modules[0] if modules else _ABSENT
+        if modules or path not in layout.moved_names():
+            return modules[0] if modules else _ABSENT
+        return _locate(layout.moved_names()[path])
 
     def __modules(self) -> Iterator[ModuleType]:
         for source in self.__sources:
@@ -83,7 +95,8 @@ class View(ModuleType):
 
 def is_supplied(path: str) -> bool:
     """Whether a name that a view resolves is one that TensorFlow 2 lacks, or has changed."""
-    return path in layout.NAMES or public_names.is_only_in_tf1(path)
+    is_listed = path in layout.NAMES or path in layout.moved_names()
+    return is_listed or public_names.is_only_in_tf1(path)
 
 
 def import_view(path: str, members: Sequence[str] = ()) -> Any:
@@ -137,6 +150,7 @@ def _locate(target: Any) -> Any:
     if target.startswith(f"{__package__}."):
         return _locate_shim(target)
     path, *parts = target.split(".")
+    companions.require_match(path)
     value = importlib.import_module(path)
     for part in parts:
         # tf-slim's star imports hide its subpackages behind modules of the same name.
