@@ -1,0 +1,96 @@
+"""Keras and the science stack give the results that the real old libraries recorded."""
+
+import json
+
+import pytest
+
+from tests.legacy.runner import PROGRAMS, needs_extra, run_source, tf_util
+from tests.support import ROOT
+from tf_util.legacy.shims.keras import KERAS
+
+pytestmark = needs_extra
+needs_keras = pytest.mark.skipif(not KERAS.is_installed(), reason=f"needs `{KERAS.command}`")
+
+
+def pytest_arguments(*files):
+    options = ["-q", "-c", "/dev/null", "--noconftest", "-p", "no:cacheprovider"]
+    return [*options, *(str(PROGRAMS / file) for file in files)]
+
+
+def test_numpy_scipy_pandas_matplotlib_h5py_and_the_standard_library(tmp_path):
+    result = tf_util("run", PROGRAMS / "library_cases.py", tmp_path / "found.json")
+    expected = json.loads((ROOT / "tests/fixtures/others/2019-libraries.json").read_text())
+    assert json.loads((tmp_path / "found.json").read_text()) == expected, result.stdout
+    assert result.stderr.count("Series.argmax and argmin give a label") == 1
+
+
+@needs_keras
+def test_real_keras(tmp_path):
+    (tmp_path / "keras.json").write_text('{"backend": "jax"}')  # As Keras 3 may have left it.
+    arguments = pytest_arguments("test_real_keras.py", "test_keras_function.py")
+    result = tf_util("run", "-m", "pytest", *arguments, env={"KERAS_HOME": str(tmp_path)})
+    assert " passed" in result.stdout
+
+
+def test_tf_keras_serves_with_one_notice_until_keras_is_installed(tmp_path):
+    source = f"""
+        import sys, pytest
+        from tf_util.legacy.imports.parts import Release
+        Release.is_installed = lambda release: False
+        import keras, keras.layers
+        assert keras.Model.__module__.startswith("tf_keras")
+        sys.exit(pytest.main({pytest_arguments("test_keras_function.py")}))
+    """
+    assert run_source(tmp_path, source).stderr.count("`tf-util install --part keras`") == 1
+
+
+@needs_keras
+def test_the_option_keeps_tf_keras(tmp_path):
+    source = "import keras; print(keras.optimizers.Adam(learning_rate=0.5).__module__)"
+    result = run_source(tmp_path, source, "--keras=tf")
+    assert result.stdout.startswith("tf_keras.") and "tf-util:" not in result.stderr
+
+
+def test_start_up_imports_only_what_tensorflow_needs(tmp_path):
+    source = """
+        import sys, tensorflow as tf
+        optional = ["h5py", "pandas", "requests", "scipy", "tf_keras"]
+        print(*[name for name in optional if name in sys.modules])
+        model = tf.keras.Sequential([tf.keras.layers.Dense(1, input_dim=1, use_bias=False)])
+        print(*[name for name in optional if name in sys.modules])
+        model.set_weights([tf.keras.backend.eval(tf.ones([1, 1]))])
+        model.save("model.h5")
+        from scipy import sparse
+        print(tf.keras.models.load_model("model.h5").predict(sparse.csr_matrix([[2.0]])))
+    """
+    assert run_source(tmp_path, source).stdout == "\ntf_keras\n[[2.]]\n"
+
+
+def test_a_numpy_without_the_old_promotion_is_reported(tmp_path):
+    source = """
+        import types, numpy as np
+        from tf_util.legacy.shims.numpy import promotion
+        later = types.SimpleNamespace(__version__="2.3.0", lib=np.lib, set_printoptions=dict)
+        promotion.restore(later)
+    """
+    assert "NumPy 2.3.0 cannot promote types" in run_source(tmp_path, source).stderr
+
+
+def test_a_write_through_a_row_of_a_frame_is_never_lost_in_silence(tmp_path):
+    source = """
+        import pandas as pd
+        table = pd.DataFrame([[0.0, 0.0]], ["s"], ["a", "b"])
+        row = table.loc["s"]
+        row["a"] = 1
+        try:
+            table["b"]["s"] += 2
+        except pd.errors.ChainedAssignmentError:
+            print("refused")
+        else:
+            print(table.values.tolist())
+    """
+    result = run_source(tmp_path, source)
+    if result.stdout == "refused\n":
+        assert "`tf-util install --part pandas`" in result.stderr
+    else:
+        assert result.stdout == "[[1.0, 2.0]]\n"

@@ -1,0 +1,84 @@
+"""Loads real Keras 2.2.4, and patches the little that has changed beneath it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+from types import ModuleType
+from typing import Any, Iterator, Sequence
+
+from tf_util.legacy.imports.parts import RELEASES
+from tf_util.legacy.shims.keras import RELEASE, hints, saved_models
+
+
+def import_module(name: str, fromlist: Sequence[str]) -> ModuleType:
+    """Returns what the program gets from `from <name> import <fromlist>`."""
+    try:
+        with _tensorflow_backend():
+            module = RELEASE.import_module(name, fromlist)
+    except ModuleNotFoundError as error:
+        if not str(error.name).startswith(f"{RELEASES}.keras."):
+            raise
+        message = f"No module named {name!r} in Keras 2.2.4.{hints.for_name(name)}"
+        raise ModuleNotFoundError(message, name=name) from None
+    for member in fromlist:
+        if member != "*" and not hasattr(module, member):
+            path = f"{name}.{member}"
+            raise ImportError(f"Keras 2.2.4 has no {path}.{hints.for_name(path)}", name=name)
+    return module
+
+
+@contextlib.contextmanager
+def _tensorflow_backend() -> Iterator[None]:
+    """Overrides `~/.keras/keras.json`, where Keras 3 may have chosen JAX or PyTorch."""
+    is_first = f"{RELEASES}.keras" not in sys.modules
+    chosen = os.environ.get("KERAS_BACKEND")
+    if not is_first or chosen not in (None, "jax", "numpy", "torch"):
+        yield
+        return
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    try:
+        yield
+    finally:
+        del os.environ["KERAS_BACKEND"]
+        os.environ.update({"KERAS_BACKEND": chosen} if chosen else {})
+
+
+def patch(keras: Any) -> None:
+    """Patches the release, right after it has loaded."""
+    backend = keras.backend.tensorflow_backend
+    # Since TensorFlow 1.14, a device scope sets a device in this way.
+    backend._TfDeviceCaptureOp._set_device_from_string = functools.partialmethod(
+        _capture_device, backend.tf.DeviceSpec
+    )
+    # A pickled model names one of these, which Keras 3 lacks.
+    for name, module in vars(keras.engine).items():
+        if isinstance(module, ModuleType):
+            sys.modules.setdefault(f"keras.engine.{name}", module)
+    _scan_variables_only_when_the_graph_grows(backend)
+    saved_models.patch(keras)
+    hints.patch(keras)
+
+
+def _scan_variables_only_when_the_graph_grows(backend: Any) -> None:
+    """Each call of a model asks for the session twice, which looks for uninitialized variables."""
+    plain = backend.get_session
+
+    @functools.wraps(plain)
+    def get_session() -> Any:
+        session = backend.tf.get_default_session() or backend._SESSION
+        if session and getattr(session, "_keras_scanned_version", None) == session.graph.version:
+            return session
+        version = session.graph.version if session else None
+        session = plain()
+        if not backend._MANUAL_VAR_INIT:
+            session._keras_scanned_version = version
+        return session
+
+    backend.get_session = get_session
+
+
+def _capture_device(op: Any, device_spec: Any, device: str) -> None:
+    op.device = device_spec.from_string(device) if device else None
