@@ -137,6 +137,8 @@ def test_tf_keras_follows_tensorflow_and_does_not_bring_another(monkeypatch):
     monkeypatch.setattr(install, "_installed", lambda names: {"tensorflow-cpu": "2.17.1"})
     (step,) = install._plan(Part("layers", "layers", {"not_installed": "tf-keras"}))
     assert (step.requirements, step.with_dependencies) == (["tf-keras==2.17.*"], False)
+    part = Part("extra", "extra", {"not_installed": "extra"}, bounds=lambda tf: [f"extra=={tf}"])
+    assert [step.requirements for step in install._plan(part)] == [["extra==2.17.1"]]
 
 
 def test_the_kernel_has_the_runner_on(tmp_path, monkeypatch):

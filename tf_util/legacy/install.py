@@ -90,13 +90,17 @@ def install_kernel(dry_run: bool = False) -> None:
 
 def _plan(part: Part) -> Iterator[_Step]:
     requirements = [Requirement(text) for text in part.missing_requirements()]
-    tensorflows = _installed(_TENSORFLOWS)
+    tensorflow = next(iter(_installed(_TENSORFLOWS).values()), None)
+    bounds = list(map(Requirement, part.bounds(tensorflow) if part.bounds and tensorflow else ()))
     ordinary = []
     for requirement in requirements:
         requirement.marker = None
-        if canonicalize_name(requirement.name) == _TF_KERAS and tensorflows:
+        for bound in bounds:
+            if bound.name == requirement.name:
+                requirement.specifier &= bound.specifier
+        if canonicalize_name(requirement.name) == _TF_KERAS and tensorflow:
             # With its dependencies it would put `tensorflow` on top of `tensorflow-cpu`.
-            version = Version(next(iter(tensorflows.values())))
+            version = Version(tensorflow)
             yield _Step([f"{_TF_KERAS}=={version.major}.{version.minor}.*"], False)
         else:
             ordinary.append(str(requirement))

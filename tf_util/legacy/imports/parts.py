@@ -12,7 +12,7 @@ import os
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Mapping, NamedTuple, Sequence
+from typing import Callable, Mapping, NamedTuple, Sequence
 
 from tf_util.legacy.errors import MissingPartError
 
@@ -58,6 +58,7 @@ class Part(NamedTuple):
         requirements: For each import name, the requirement that provides it, as pip reads it.
         releases: Pinned releases.
         essential: Whether the runner refuses to start without it.
+        bounds: Given TensorFlow's version, the releases of its requirements that are made for it.
     """
 
     name: str
@@ -65,6 +66,7 @@ class Part(NamedTuple):
     requirements: Mapping[str, str] = {}
     releases: Sequence[Release] = ()
     essential: bool = False
+    bounds: Callable[[str], Sequence[str]] | None = None
 
     def missing_requirements(self) -> list[str]:
         """Returns the requirements that apply to this Python and are not met."""
