@@ -153,7 +153,9 @@ def test_drawing_needs_no_display(sim):
     sim.model.geom_rgba[3] = 1, 0, 0, 1
     context = mujoco_py.MjRenderContextOffscreen(sim, -1)
     context.cam.lookat[:], context.cam.distance = (2, 0, 0.2), 1
-    mujoco_py.MjViewer(sim).render()
+    viewer = mujoco_py.MjViewer(sim)
+    viewer.render()
+    assert viewer.model is sim.model
     try:
         picture = sim.render(32, 24)
     except LegacyError as error:

@@ -1,3 +1,5 @@
+import threading
+
 import gym
 import numpy as np
 import pytest
@@ -31,6 +33,22 @@ def test_lines_and_transparency():
     expected[2, :8] = expected[2, 16:] = expected[5:9, 9:12] = 0
     expected[8:, :2] = 204
     assert np.array_equal(frame(viewer)[..., 0], expected)
+
+
+def test_each_thread_draws_into_its_own_window():
+    from pyglet import gl
+
+    viewer, other = rendering.Viewer(2, 2), rendering.Viewer(2, 2)
+
+    class Interrupted(rendering.FilledPolygon):
+        def render1(self):
+            thread = threading.Thread(target=lambda: (other.render(), gl.glColor3f(0, 1, 0)))
+            thread.start()
+            thread.join()
+            super().render1()
+
+    viewer.add_geom(Interrupted([(0, 0), (2, 0), (2, 2), (0, 2)]))
+    assert not frame(viewer).any()
 
 
 def test_car_racing_sees_its_road_without_a_display():

@@ -7,6 +7,7 @@ import functools
 import importlib
 import os
 import sys
+import threading
 from typing import Any
 
 import mujoco
@@ -19,8 +20,8 @@ _MAX_GEOMS = 10_000
 
 
 @functools.lru_cache(maxsize=None)
-def _opengl(process: int) -> Any:
-    """Returns one OpenGL context for the process, which needs no display on Linux."""
+def _opengl(process: int, thread: int) -> Any:
+    """Returns one OpenGL context for each thread, which needs no display on Linux."""
     try:
         if "MUJOCO_GL" in os.environ or sys.platform != "linux" or has_display():
             return mujoco.GLContext(1, 1)
@@ -47,7 +48,9 @@ class MjRenderContext:
 
     def update_sim(self, sim: Any) -> None:
         """Looks at the whole of a simulation from now on."""
-        self.sim, self.con = sim, None
+        self.sim, self.model, self.data = sim, sim.model, sim.data
+        self._opengl: Any = None
+        self.con: Any = None
         sim.forward()
         sim.add_render_context(self)
         self.scn = mujoco.MjvScene(sim.model.native, _MAX_GEOMS)
@@ -56,8 +59,8 @@ class MjRenderContext:
     def autoscale(self) -> None:
         """Points a free camera at the middle of the scene."""
         self.cam.type, self.cam.fixedcamid = mujoco.mjtCamera.mjCAMERA_FREE, -1
-        self.cam.lookat[:] = np.median(self.sim.data.geom_xpos, axis=0)
-        self.cam.distance = self.sim.model.stat.extent
+        self.cam.lookat[:] = np.median(self.data.geom_xpos, axis=0)
+        self.cam.distance = self.model.stat.extent
 
     def add_marker(self, **fields: Any) -> None:
         """Adds a box to the scene, or what these fields of `mjvGeom` make of it."""
@@ -95,9 +98,11 @@ class MjRenderContext:
         return (rgb, depths) if depth else rgb
 
     def _context(self, width: int, height: int) -> Any:
-        _opengl(os.getpid()).make_current()
-        if self.con is None or width > self.con.offWidth or height > self.con.offHeight:
-            model = self.sim.model.native
+        opengl = _opengl(os.getpid(), threading.get_ident())
+        opengl.make_current()
+        if opengl is not self._opengl or width > self.con.offWidth or height > self.con.offHeight:
+            self._opengl = opengl
+            model = self.model.native
             size = model.vis.global_
             size.offwidth, size.offheight = max(size.offwidth, width), max(size.offheight, height)
             self.con = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_150)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import threading
 from typing import Sequence
 
 import numpy as np
@@ -23,7 +24,6 @@ _SOLID = 0xFFFF
 class Context:
     """The drawing state of one window, whose units are its pixels."""
 
-    current: Context
     clear_color: canvas.Color = (0, 0, 0, 1)
 
     def __init__(self, width: int, height: int) -> None:
@@ -50,7 +50,14 @@ class Context:
         self.canvas.add(lambda pixels: canvas.draw_image(pixels, image, matrix, tint))
 
 
-Context.current = Context(1, 1)
+class _Current(threading.local):
+    """Each thread draws into its own window, as in OpenGL."""
+
+    def __init__(self) -> None:
+        self.context = Context(1, 1)
+
+
+current = _Current()
 
 
 def _affine(scale_x: float, scale_y: float, x: float, y: float) -> np.ndarray:
@@ -58,23 +65,23 @@ def _affine(scale_x: float, scale_y: float, x: float, y: float) -> np.ndarray:
 
 
 def _multiply(matrix: np.ndarray) -> None:
-    matrices = Context.current.matrices
+    matrices = current.context.matrices
     matrices[-1] = matrices[-1] @ matrix
 
 
 def glPushMatrix() -> None:
     """Saves the current transform."""
-    Context.current.matrices.append(Context.current.matrices[-1])
+    current.context.matrices.append(current.context.matrices[-1])
 
 
 def glPopMatrix() -> None:
     """Goes back to the saved transform."""
-    Context.current.matrices.pop()
+    current.context.matrices.pop()
 
 
 def glLoadIdentity() -> None:
     """Drops the current transform."""
-    Context.current.matrices[-1] = np.eye(3)
+    current.context.matrices[-1] = np.eye(3)
 
 
 def glTranslatef(x: float, y: float, z: float) -> None:
@@ -98,7 +105,7 @@ def glRotatef(degrees: float, x: float, y: float, z: float) -> None:
 
 def glViewport(x: int, y: int, width: int, height: int) -> None:
     """Squeezes the whole window into this box of pixels."""
-    Context.current.viewport = x, y, width, height
+    current.context.viewport = x, y, width, height
 
 
 def glClearColor(red: float, green: float, blue: float, alpha: float) -> None:
@@ -108,32 +115,32 @@ def glClearColor(red: float, green: float, blue: float, alpha: float) -> None:
 
 def glClear(buffers: int) -> None:
     """Starts a new frame."""
-    Context.current.canvas.clear(Context.clear_color)
+    current.context.canvas.clear(Context.clear_color)
 
 
 def glColor4f(red: float, green: float, blue: float, alpha: float = 1.0) -> None:
     """Sets the colour. A shape has that of its last vertex."""
-    Context.current.color = float(red), float(green), float(blue), float(alpha)
+    current.context.color = float(red), float(green), float(blue), float(alpha)
 
 
 def glLineWidth(width: float) -> None:
     """Sets the width of lines, in pixels."""
-    Context.current.line_width = width
+    current.context.line_width = width
 
 
 def glLineStipple(factor: int, pattern: int) -> None:
     """Sets the dashes, as one bit for each of 16 pixels."""
-    Context.current.dashes = pattern
+    current.context.dashes = pattern
 
 
 def glEnable(feature: int) -> None:
     """Switches a feature on. Only dashes need that here."""
-    Context.current.enabled.add(feature)
+    current.context.enabled.add(feature)
 
 
 def glDisable(feature: int) -> None:
     """Switches a feature off."""
-    Context.current.enabled.discard(feature)
+    current.context.enabled.discard(feature)
 
 
 def glHint(*settings: int) -> None:
@@ -142,20 +149,20 @@ def glHint(*settings: int) -> None:
 
 def glBegin(mode: int) -> None:
     """Starts a list of vertices, which `mode` groups into shapes."""
-    context = Context.current
+    context = current.context
     context.mode, context.vertices, context.colors = mode, [], []
 
 
 def glVertex3f(x: float, y: float, z: float = 0.0) -> None:
     """Adds a vertex."""
-    context = Context.current
+    context = current.context
     context.vertices.append((float(x), float(y)))
     context.colors.append(context.color)
 
 
 def glEnd() -> None:
     """Adds the shapes to the frame."""
-    context = Context.current
+    context = current.context
     mode, vertices, colors = context.mode, context.vertices, context.colors
     matrix, width = context.to_pixels(), context.line_width
     dashes = context.dashes if GL_LINE_STIPPLE in context.enabled else _SOLID

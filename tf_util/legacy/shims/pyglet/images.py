@@ -50,7 +50,7 @@ class ImageData:
         height: float | None = None,
     ) -> None:
         """Draws the image, times the current colour, with its bottom left at `(x, y)`."""
-        context = gl.Context.current
+        context = gl.current.context
         context.blit(self.rgba(), (x, y, width or self.width, height or self.height), context.color)
 
 
@@ -66,8 +66,8 @@ class BufferManager:
 
     def get_color_buffer(self) -> ImageData:
         """Returns the pixels of the current viewport."""
-        x, y, width, height = gl.Context.current.viewport
-        pixels = gl.Context.current.canvas.pixels(x + width, y + height)[y:, x:]
+        x, y, width, height = gl.current.context.viewport
+        pixels = gl.current.context.canvas.pixels(x + width, y + height)[y:, x:]
         return ImageData(width, height, "RGBA", pixels.tobytes())
 
 
@@ -96,7 +96,7 @@ class Label:
         height, width = image.shape[:2]
         x = self.x - width * {"left": 0, "center": 0.5, "right": 1}[self.anchor_x]
         y = self.y - height * {"bottom": 0, "baseline": 0.2, "center": 0.5, "top": 1}[self.anchor_y]
-        gl.Context.current.blit(image, (x, y, width, height), [part / 255 for part in self.color])
+        gl.current.context.blit(image, (x, y, width, height), [part / 255 for part in self.color])
 
 
 @functools.lru_cache(maxsize=64)

@@ -44,7 +44,7 @@ class Window:
 
     def switch_to(self) -> None:
         """Sends later drawing here."""
-        gl.Context.current = self.context
+        gl.current.context = self.context
 
     def clear(self) -> None:
         """Starts a new frame."""
