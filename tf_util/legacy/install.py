@@ -26,6 +26,12 @@ _TENSORFLOWS = """tensorflow tensorflow-aarch64 tensorflow-cpu tensorflow-cpu-aw
     tensorflow-intel tensorflow-macos tensorflow-rocm tf-nightly tf-nightly-cpu""".split()
 # Its releases follow TensorFlow's, and it depends on nothing else.
 _TF_KERAS = "tf-keras"
+# As variables, since an older pip would refuse the options.
+_PIP_SETTINGS = {
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+    "PIP_NO_INPUT": "1",
+    "PIP_ROOT_USER_ACTION": "ignore",
+}
 
 
 class _Step(NamedTuple):
@@ -131,7 +137,7 @@ def _run(step: _Step) -> None:
 def _call_installer(step: _Step, options: list[str]) -> None:
     if not step.with_dependencies:
         options = ["--no-deps", *options]
-    environment = {**os.environ, "PIP_NO_INPUT": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+    environment = {**os.environ, **_PIP_SETTINGS}
     environment.pop("PYTHONPATH", None)  # What is found there is not part of the environment.
     if step.release:  # The user's constraints are for the environment, with its newer releases.
         environment.update(PIP_USER="0", PIP_CONSTRAINT=os.devnull)
