@@ -1,0 +1,14 @@
+"""Runs the tests in programs/old_pickles, which are themselves a program under the runner.
+
+Real old Pythons and libraries wrote their fixtures: see scripts/legacy/make_old_pickles.py.
+"""
+
+from tests.legacy.runner import PROGRAMS, needs_extra, tf_util
+
+
+@needs_extra
+def test_old_pickles(pytestconfig):
+    options = ["-q", "-c", "/dev/null", "--noconftest", "-p", "no:cacheprovider"]
+    rounds = {"FUZZ_ROUNDS": "20000"} if pytestconfig.getoption("--full") else {}
+    result = tf_util("run", "-m", "pytest", *options, PROGRAMS / "old_pickles", env=rounds)
+    assert " passed" in result.stdout
