@@ -17,6 +17,7 @@ LAYERS = Part(
         "tensorflow_probability": f"tensorflow-probability>=0.21; {_TF2}",
     },
     essential=True,
+    bounds=deferred(f"{__name__}.companions:bounds"),
 )
 
 _ON_TF115 = "or run the program on TensorFlow 1.15 with Python 3.7"

@@ -51,6 +51,14 @@ def mismatch(package: str) -> str | None:
     )
 
 
+def bounds(version: str) -> list[str]:
+    """Returns the releases of TensorFlow Probability that `install` may take for a TensorFlow."""
+    minor, newest = _minor(version), max(_PROBABILITY)
+    if minor >= newest:
+        return [f"tensorflow-probability>=0.{_PROBABILITY[newest]}"]
+    return [f"tensorflow-probability==0.{_PROBABILITY[minor]}.*"] if minor in _PROBABILITY else []
+
+
 def require_match(package: str) -> None:
     """Raises `LegacyError` with the message of `mismatch`, if there is one."""
     message = mismatch(package)
