@@ -40,6 +40,7 @@ np.hstack(row for row in [weights, weights])
 np.mean([weights, weights], axis=0)
 np.add(np.multiply(0.1, weights), weights)
 np.zeros_like(weights)
+[bool(np.all([False, np.array([False])])), np.maximum([1.0, np.array([2.0])], 1.5)]
 np.sum([[1, 2], [3]])
 np.delete([step, step, step], [0.0], 0)
 np.size([step, step])

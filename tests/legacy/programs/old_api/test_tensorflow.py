@@ -104,6 +104,15 @@ def test_a_conditional_bijector(axes):
     assert scaled.sample(4, bijector_kwargs={"by": 0.0}).eval().tolist() == [[0, 0]] * 4
 
 
+def test_a_feed_may_mix_numbers_with_arrays_of_one_number(sess):
+    targets = tf.placeholder(tf.float32, [None])
+    total = tf.reduce_sum(targets)
+    # Often enough for the call to be prepared.
+    assert {sess.run(total, {targets: [1, np.array([2.5])]}) for _ in range(40)} == {3.5}
+    with pytest.raises(ValueError, match="sequence"):
+        sess.run(total, {targets: [1, np.ones(2)]})
+
+
 def test_a_py_func_has_numpy_1_promotion():
     def size(x):
         return np.int64((x * np.float64(2)).itemsize)

@@ -6,6 +6,7 @@ LIBRARY = Library(
     "numpy",
     patches={
         "numpy": deferred(f"{__name__}.names:patch"),
+        "tensorflow.python.client.session": deferred(f"{__name__}.ragged:patch_session"),
         "baselines.common.vec_env.dummy_vec_env": deferred(f"{__name__}.nested_rows:patch"),
     },
     views={"numpy": View(deferred(f"{__name__}.view:import_view"))},

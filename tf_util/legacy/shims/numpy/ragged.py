@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any, Callable
 
 import numpy as np
@@ -24,6 +24,27 @@ def as_array(value: Any) -> Any:
     except ValueError:
         return np.array(value, dtype=object)
     return value
+
+
+def patch_session(session: Any) -> None:
+    """A feed could mix numbers with arrays of one number, as `[reward, reward + values]` does."""
+
+    def as_feed(convert: Callable[..., Any]) -> Callable[..., Any]:
+        def call(values: Any, *args: Any, **kwargs: Any) -> Any:
+            try:
+                return convert(values, *args, **kwargs)
+            except ValueError as error:
+                if not is_refusal(error):
+                    raise
+                return convert(as_array(values), *args, **kwargs)
+
+        return call
+
+    # TensorFlow converts feeds with one or the other, according to its version.
+    has_helper = hasattr(session, "numpy_compat")
+    module, name = ("numpy_compat", "np_asarray") if has_helper else ("np", "asarray")
+    members = vars(getattr(session, module))
+    setattr(session, module, SimpleNamespace(**{**members, name: as_feed(members[name])}))
 
 
 class RaggedFunction:

@@ -19,9 +19,8 @@ from tf_util.legacy.shims.numpy import ragged
 # `from numpy import *` did not hide these builtins.
 _BUILTINS = set("abs bool complex float int long max min object pow round str unicode".split())
 # The other ufuncs never took arrays of arrays, nor did the rest of `numpy.random`.
-_RAGGED_UFUNCS = (
-    "abs absolute add divide multiply negative power square subtract true_divide".split()
-)
+_RAGGED_UFUNCS = """abs absolute add divide maximum minimum multiply negative power square subtract
+    true_divide""".split()
 _RAGGED_RANDOM = ("choice", "permutation")
 # These take no data, and are called too often to pay for a wrapper.
 _CONSTRUCTORS = frozenset("arange empty eye identity ones zeros".split())

@@ -95,6 +95,7 @@ NAMES: dict[str, str | Constant] = {
         "tensorflow",
         _V1,
         batch_matrix_diag="matrix_diag",
+        batch_svd="svd",
         complex_abs="abs",
         concat_v2="concat",
         inv="reciprocal",
