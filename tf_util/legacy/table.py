@@ -27,6 +27,7 @@ ROWS = (
     "mujoco_py",
     "jupyter",
     "python2",
+    "old_pickles",
 )
 
 
