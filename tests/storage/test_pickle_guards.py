@@ -143,6 +143,12 @@ ATTACKS = {
         "nested",
     ),
     "trajectory of numbers": (call("tf_util Trajectory", value([1])), "time steps"),
+    "constructor of a batch": (call("tf_util BatchTrajectory", value(10**5)), "argument"),
+    "attributes of an OrderedDict": (
+        call("collections OrderedDict") + value({"update": None}) + b"b",
+        "attributes",
+    ),
+    "repeated objects": (repeated(array((999,), OBJECT, value([0] * 999)), b"h\x09"), "items"),
     "batch without a state": (b"ctf_util\nBatchTrajectory\n)\x81", "batch_size"),
 }
 

@@ -92,6 +92,13 @@ def test_one_record_with_objects(tmp_path):
     assert U.load_pickle(write_pickle(tmp_path / "p", RECORDS[0])).item() == (1.5, {"a": 1})
 
 
+def test_an_array_and_a_scalar_as_python_2_pickled_them(tmp_path):
+    data = pickle.dumps([np.array([-0.1]), np.float64(-0.2)], 3)
+    (tmp_path / "p").write_bytes(data.replace(b"C\x08", b"U\x08"))  # Bytes were `str`.
+    array, scalar = U.load_pickle(tmp_path / "p")
+    assert (array.tolist(), scalar) == ([-0.1], -0.2)
+
+
 def test_protocol_5_on_any_python(tmp_path):
     (tmp_path / "p").write_bytes(b"\x80\x05\x96\x02" + bytes(7) + b"ab.")
     for trusted in False, True:

@@ -176,6 +176,32 @@ for kind in "state", "variables":
 """
 
 
+FORKED = """
+import os, tensorflow.compat.v1 as tf, tf_util as U
+def work(name):
+    with tf.Graph().as_default(), U.single_threaded_session():
+        w = tf.get_variable("w", initializer=3.0)
+        y = tf.while_loop(lambda x: x < 9, lambda x: x + w, [0.0])
+        U.initialize()
+        for _ in range(2):
+            U.save_state(name + "/m"), U.save_variables(name + "/v")
+            U.export_saved_model(name + "/e", {}, {"w": w}, overwrite=True)
+        U.load_state(name), U.load_variables(name + "/v"), U.load_variables(name + "/e")
+        print(name, U.eval(w), flush=True)
+work("parent")
+if os.fork() == 0:
+    import signal
+    signal.alarm(120)
+    work("child")
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_forked_worker_saves_loads_and_exports(tmp_path):
+    assert run_python(FORKED, cwd=tmp_path).stdout.split() == ["parent", "3.0", "child", "3.0"]
+
+
 def test_training_goes_on_in_a_new_process_as_if_it_had_not_stopped(tmp_path):
     first, second = (run_python(["-c", TRAINING, x], cwd=tmp_path).stdout for x in ("first", "2"))
     assert first == second

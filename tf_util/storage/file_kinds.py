@@ -93,13 +93,13 @@ def diagnose(error: Exception, path: str, data: bytes | None, expected: str) -> 
     """
     if isinstance(error, MemoryError):
         return error
-    if isinstance(error, StorageError):
-        return error if repr(path) in str(error) else type(error)(f"Cannot load {path!r}. {error}")
     if files.is_access_error(error):
         return files.file_error(error, "read", path)
     kind = None if data is None else other_kind(data)
     if data is not None and re.search(r"\.data-\d{5}-of-\d{5}$", path):
         kind = "the data of a TensorFlow checkpoint, which load_state reads if its .index is there"
+    if kind is None and isinstance(error, StorageError):
+        return error if repr(path) in str(error) else type(error)(f"Cannot load {path!r}. {error}")
     if kind is not None:
         return WrongFormatError(f"{path!r} is not {expected}. It is {kind}.")
     reason = str(error).strip().split("\n")[0][:200] or type(error).__name__

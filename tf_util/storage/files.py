@@ -17,7 +17,6 @@ from typing import Any, BinaryIO, Callable, Iterator, TypeVar
 from tf_util.core.types import Path
 from tf_util.errors import CallError
 from tf_util.storage.errors import (
-    DamagedFileError,
     PathNotFoundError,
     StorageError,
     WrongFormatError,
@@ -50,16 +49,20 @@ def gfile() -> Any:
     return tf.io.gfile
 
 
+def _is_tensorflows(error: BaseException | None) -> bool:
+    tf = sys.modules.get("tensorflow")
+    return tf is not None and isinstance(error, tf.errors.OpError)
+
+
 def file_error(error: Exception, action: str, path: str) -> Exception:
     """Restates a failure of the file system so that it names the path. Others stay as they are."""
-    tf = sys.modules.get("tensorflow")
     if isinstance(error, StorageError):
         return error
     if isinstance(error, OSError):
         code, reason = error.errno, error.strerror or str(error)
-    elif tf is not None and isinstance(error, tf.errors.OpError):
-        code = errno.ENOENT if isinstance(error, tf.errors.NotFoundError) else None
-        reason = error.message.strip().split("\n")[0]
+    elif _is_tensorflows(error):
+        code = errno.ENOENT if type(error).__name__ == "NotFoundError" else None
+        reason = getattr(error, "message", "").strip().split("\n")[0]
     else:
         return error
     kind = PathNotFoundError if code == errno.ENOENT else StorageError
@@ -82,10 +85,9 @@ def file_errors(action: str, path: str) -> Iterator[None]:
 
 def is_access_error(error: Exception) -> bool:
     """Whether an error says that a file could not be reached, and nothing about its content."""
-    tf = sys.modules.get("tensorflow")
-    names = "PermissionDenied Unauthenticated Unavailable ResourceExhausted".split()
-    kinds = [getattr(tf.errors, name + "Error") for name in names] if tf else []
-    return isinstance(error, (PermissionError, *kinds))
+    names = ("PermissionDenied", "Unauthenticated", "Unavailable", "ResourceExhausted")
+    is_named = _is_tensorflows(error) and type(error).__name__.startswith(names)
+    return is_named or isinstance(error, PermissionError)
 
 
 def open_file(path: str, buffering: int = -1) -> BinaryIO:
@@ -141,8 +143,8 @@ def read_despite_writers(read: Callable[[], T], watch: Callable[[], object]) -> 
         try:
             return read()
         except StorageError as error:
-            if watch() == before and isinstance(error, (DamagedFileError, PathNotFoundError)):
-                time.sleep(0.05)  # A writer may be between two renames.
+            if isinstance(error, PathNotFoundError) or _is_tensorflows(error.__cause__):
+                time.sleep(0.05 * (watch() == before))  # A writer may be between two renames.
             if watch() == before:
                 raise
     return read()

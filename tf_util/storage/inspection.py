@@ -115,7 +115,7 @@ def _report(
 
 def _lines(report: dict[str, Any]) -> list[str]:
     variables = report["variables"]
-    total = sum(int(np.prod(variable["shape"], dtype=object)) for variable in variables)
+    total = sum(int(np.prod(variable["shape"], dtype=np.int64)) for variable in variables)
     rows = [
         (f"#{position}" if v["name"] is None else v["name"], str(v["shape"]), v["dtype"])
         for position, v in enumerate(variables)

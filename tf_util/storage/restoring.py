@@ -53,20 +53,20 @@ def restore(path: str, request: Request, prefer_checkpoint: bool) -> None:
     def attempt() -> None:
         with contextlib.ExitStack() as stack:
             sources = locating.locate(path, prefer_checkpoint)
-            _choose(sources, lambda source: _plan(source, request, stack)).assign()
+            _choose(sources, request, stack).assign()
 
     files.read_despite_writers(attempt, lambda: locating.watch(path))
 
 
-def _choose(sources: list[Source], plan: Callable[[Source], _Plan]) -> _Plan:
+def _choose(sources: list[Source], request: Request, stack: contextlib.ExitStack) -> _Plan:
     """Returns the plan for the first source, unless a later save under its name differs from it."""
     first, *others = sources
     try:
-        chosen = plan(first)
+        chosen = _plan(first, request, stack)
     except WrongFormatError as error:
         try:
             if others:
-                return _choose(others, plan)
+                return _choose(others, request._replace(trusted=False), stack)
         except WrongFormatError:
             pass
         raise error from None
@@ -76,7 +76,7 @@ def _choose(sources: list[Source], plan: Callable[[Source], _Plan]) -> _Plan:
         if other.versions()[0][:1] < first.versions()[0][:1]:
             continue
         try:
-            values = plan(other).values
+            values = _plan(other, request._replace(trusted=False), stack).values
         except (WrongFormatError, UnsafeFileError):
             continue
         except StorageError as error:

@@ -50,6 +50,9 @@ class Builders:
 
     def __init__(self, classes: Classes) -> None:
         self.classes = classes
+        self._stand_ins = {
+            f"{kind.__module__}.{kind.__name__}": _stand_in(kind) for kind in classes
+        }
         self.budget = limits.Budget()
         self.arrays = arrays.ArrayBuilder(self.budget)
 
@@ -57,7 +60,7 @@ class Builders:
         """Returns what stands for a global, or None if it is not allowed."""
         if dotted in _BUILDERS:
             return _BUILDERS[dotted](self)
-        return next((c for c in self.classes if f"{c.__module__}.{c.__name__}" == dotted), None)
+        return self._stand_ins.get(dotted)
 
     def _listed(self, items: Any) -> Any:
         # An array with an axis of size 0 could yield far more items than the file has bytes.
@@ -91,9 +94,16 @@ class Builders:
 
     def _instance(self, kind: Any, _base: object, fields: Any) -> Any:
         """Protocols 0 and 1 create instances through `copyreg._reconstructor`."""
-        if not any(kind is allowed for allowed in (*self.classes, JoblibArray)):
+        if not any(kind is allowed for allowed in (*self._stand_ins.values(), JoblibArray)):
             return Inert
-        return kind(*self._listed(fields)) if issubclass(kind, tuple) else object.__new__(kind)
+        return kind(*self._listed(fields or ()))
+
+
+def _stand_in(kind: type) -> type:
+    """Returns a class that makes a blank instance. The real constructor could be asked for much."""
+    if issubclass(kind, tuple):
+        return kind
+    return type(kind.__name__, (), {"__new__": lambda _: object.__new__(kind)})
 
 
 _BUILDERS: dict[str, Callable[[Builders], Any]] = {

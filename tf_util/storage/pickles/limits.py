@@ -137,6 +137,7 @@ class Budget:
         for depth in itertools.count(1):
             kinds = set(map(type, level))
             parts: list[Any] = []
+            objects: list[Any] = []
             for kind in kinds - (SCALARS if self._held else _SCALARS_AND_ARRAYS):
                 members: Any = level if len(kinds) == 1 else [x for x in level if type(x) is kind]
                 if issubclass(kind, _COLLECTIONS):
@@ -151,25 +152,30 @@ class Budget:
                         x.base if isinstance(x, np.void) else x for x in _of_objects(members)
                     ]
                     seen.update(map(id, arrays))
-                    parts += (field.flat for array in arrays for field in _object_fields(array))
+                    objects += (part for array in arrays for part in self._objects_in(array))
                 elif not issubclass(kind, (np.dtype, np.generic)):
                     parts += map(contents, members)
-            if not parts:
+            if not parts and not objects:
                 return
             check_nesting(depth)
-            self._items -= sum(map(len, parts))
-            if self._items < 0:
-                limit = self._size + MAX_REPEATED_ITEMS
-                raise UnsafeFileError(f"It passes the limit of {limit} items. {TRUST_HINT}")
-            level = functools.reduce(operator.iconcat, parts, [])
+            self._count(sum(map(len, parts)))
+            level = functools.reduce(operator.iconcat, parts + objects, [])
+
+    def _objects_in(self, array: np.ndarray) -> list[list[Any]]:
+        """Counts and returns the objects of an array, or those of each field of its records."""
+        if array.dtype.names is None:
+            self._count(array.size)
+            return [array.ravel().tolist()]
+        self._count(len(array.dtype.names))
+        fields = _of_objects(np.asarray(array)[name] for name in array.dtype.names)
+        return [part for field in fields for part in self._objects_in(field)]
+
+    def _count(self, items: int) -> None:
+        self._items -= items
+        if self._items < 0:
+            limit = self._size + MAX_REPEATED_ITEMS
+            raise UnsafeFileError(f"It passes the limit of {limit} items. {TRUST_HINT}")
 
 
 def _of_objects(arrays: Iterable[Any]) -> list[Any]:
     return [array for array in arrays if array.dtype.hasobject]
-
-
-def _object_fields(array: np.ndarray) -> list[np.ndarray]:
-    if array.dtype.names is None:
-        return [array]
-    fields = _of_objects(np.asarray(array)[name] for name in array.dtype.names)
-    return [part for field in fields for part in _object_fields(field)]

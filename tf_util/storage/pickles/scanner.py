@@ -9,6 +9,7 @@ opcode that hashes or sets a state so that its operands go to `persistent_load`.
 
 from __future__ import annotations
 
+import collections
 import functools
 import io
 import pickle
@@ -18,7 +19,7 @@ import struct
 import sys
 from typing import Any, BinaryIO, Callable, Pattern
 
-from tf_util.storage.errors import UnsafeFileError
+from tf_util.storage.errors import UnsafeFileError, WrongFormatError
 from tf_util.storage.pickles.limits import TRUST_HINT
 
 BYTEARRAY8 = b"\x96"  # Protocol 5, which Python 3.7 lacks, adds only this opcode to files.
@@ -237,7 +238,10 @@ class Scanner:
             out.append(self.data[start : self._skip(start + 1, _ARGUMENTS[code])])
             return len(out[-1])
         if code in _EXTERNAL:
-            raise ValueError("it refers to data outside itself")
+            collections.deque(pickletools.genops(self.data), 0)  # Raises if it is just damage.
+            raise WrongFormatError(
+                "It refers to data outside itself, which only its writer can supply."
+            )
         if code in pickle.PUT + pickle.LONG_BINPUT:
             raise ValueError("it claims more objects than it holds")
         raise ValueError("it ends early" if code in _ARGUMENTS else f"{code:#04x} is no opcode")

@@ -136,8 +136,10 @@ class DataReader:
             return _read_joblib_array(
                 self._scanners[-1], state, self._arrays.checked_dtype(state["dtype"]), self._run
             )
-        if type(target) is collections.OrderedDict and self._inert:
-            return target  # Its attributes would hide its methods.
+        if type(target) is collections.OrderedDict:  # Attributes could hide its methods.
+            if not self._inert:
+                raise UnsafeFileError(f"An OrderedDict in it has attributes. {limits.TRUST_HINT}")
+            return target
         if type(target) in self._builders.classes and type(state) is dict:
             self._budget.copy(len(state))
             vars(target).update(state)
