@@ -13,7 +13,7 @@ from tests.storage.samples import ARRAYS, PLAIN
 from tf_util.storage.pickles import limits
 from tf_util.storage.pickles.scanner import Scanner
 
-DEEP = b"N" + b"\x85" * 1_000_000  # Hashing it overflows the C stack.
+DEEP = b"N" + b"\x85" * 300_000  # Hashing it overflows the C stack.
 DOUBLED = b"N" + b"2\x86" * 60  # It has 2**60 items.
 HUGE = (2**40).to_bytes(8, "little")
 LONG = b"B\0\0\x01\0" + bytes(2**16)
@@ -142,7 +142,10 @@ ATTACKS = {
         b"ccollections\ndeque\nq\x08" + chain(b"h\x08)Rh\x09a") + b"h\x09",
         "nested",
     ),
-    "trajectory of numbers": (call("tf_util Trajectory", value([1])), "time steps"),
+    "trajectory of numbers": (
+        call("tf_util Trajectory") + value({"_time_steps": [1]}) + b"b",
+        "time steps",
+    ),
     "constructor of a batch": (call("tf_util BatchTrajectory", value(10**5)), "argument"),
     "attributes of an OrderedDict": (
         call("collections OrderedDict") + value({"update": None}) + b"b",

@@ -110,7 +110,7 @@ def load_trajectories(paths: list[str], trusted: bool) -> list[Trajectory]:
     """Loads each file."""
     reader = PickleReader(trusted, CLASSES, _KIND)
     with collector_paused():
-        return [_checked(reader.read(path), path) for path in paths]
+        return list(map(_checked, reader.read_all(paths), paths))
 
 
 def _checked(value: object, path: str) -> Trajectory:

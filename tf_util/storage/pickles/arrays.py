@@ -10,7 +10,7 @@ from __future__ import annotations
 import functools
 import operator
 import re
-from typing import Any
+from typing import Any, Dict, Tuple
 
 import numpy as np
 
@@ -25,6 +25,8 @@ _ALIGNED_FLAG = 0x80
 _NUMERIC = {
     dtype.str[1:]: (dtype, dtype.__reduce__()[2]) for dtype in map(np.dtype, "?bBhHiIqQlLefdFD")
 }
+_Layouts = Tuple[Any, Dict[int, Tuple[int, ...]]]
+_NO_LAYOUTS: _Layouts = None, {}
 _SCALAR: Any = np.float64().__reduce__()[0]
 
 
@@ -55,21 +57,23 @@ class RecordClass(Inert):
 
 
 class ArrayBuilder:
-    """Makes the dtypes, arrays and scalars of one pickle at a time."""
+    """Makes the dtypes, arrays and scalars of one load at a time."""
 
     def __init__(self, budget: limits.Budget) -> None:
         self._budget = budget
-        # The shape that last passed the checks, for each size in bytes and numeric dtype.
-        self._shapes: dict[tuple[int, np.dtype | None], tuple[int, ...]] = {}
+        # For each numeric dtype, the shape that last passed the checks with each size in bytes.
+        self._layouts: dict[str, _Layouts] = {
+            code: (found[0], {}) for code, found in _NUMERIC.items()
+        }
         self.scalar: Any = functools.partial(_SCALAR)
         self.start()
 
     def start(self) -> None:
-        """Forgets the dtypes of the last pickle."""
+        """Forgets the dtypes of the last load."""
         # A pickle refers to a dtype by an object that it can still change. So these go by its id.
         self._codes: dict[int, Any] = {}
         self._dtypes: dict[int, np.dtype] = {}
-        self._numeric: dict[int, np.dtype] = {}
+        self._numeric: dict[int, _Layouts] = {}
         self._field_counts: dict[int, tuple[int, int]] = {}
         self._alive: list[np.dtype] = []
         self._make_scalars_by(_SCALAR)
@@ -108,7 +112,7 @@ class ArrayBuilder:
         if code is None or type(state) is not tuple:
             raise ValueError("a dtype has an invalid state")
         if code in _NUMERIC and state == _NUMERIC[code][1]:
-            self._dtypes[key] = self._numeric[key] = _NUMERIC[code][0]
+            self._dtypes[key], _ = self._numeric[key] = self._layouts[code]
         else:
             self._dtypes[key] = self._make_dtype(code, state, key)
             target.__setstate__(self._dtypes[key].__reduce__()[2])  # The result may hold it too.
@@ -175,24 +179,21 @@ class ArrayBuilder:
         _, shape, given, is_fortran, data = state
         if target.size:  # A record may be a view of its memory.
             raise ValueError("an array is filled twice")
-        size, dtype = len(data), self._numeric.get(id(given))
-        known = self._shapes.get((size, dtype))
+        size = len(data)
+        dtype, shapes = self._numeric.get(id(given), _NO_LAYOUTS)
+        known = shapes.get(size)
         if known is None or shape != known or type(data) is not bytes:
             if given is Inert:
                 return Inert
-            is_numeric, dtype, known = (
-                dtype is not None,
-                self.checked_dtype(given),
-                checked_shape(shape),
-            )
+            dtype, known = self.checked_dtype(given), checked_shape(shape)
             if dtype.hasobject:
                 self._check_objects(data, dtype, known)
                 self._budget.hold(target)
             else:
                 data = bytes(as_bytes(data))
                 _check_size(data, dtype, known)
-            if is_numeric:
-                self._shapes[size, dtype] = known
+            if id(given) in self._numeric:
+                shapes[size] = known
         if size > _SMALL:
             self._budget.copy(size)
         target.__setstate__((1, known, dtype, bool(is_fortran), data))
@@ -213,7 +214,7 @@ class ArrayBuilder:
         if type(data) is not bytearray:
             self._budget.copy(len(data))
             data = bytearray(as_bytes(data))
-        dtype = self._numeric.get(id(given))
+        dtype, _ = self._numeric.get(id(given), _NO_LAYOUTS)
         if dtype is None or not data:
             self._budget.copy(len(data))
             array = make_array(
@@ -225,9 +226,8 @@ class ArrayBuilder:
         return array if axes is None else array.transpose(checked_shape(axes))
 
     def _checked_scalar(self, given: Any, data: Any) -> Any:
-        dtype = self._numeric.get(id(given))
-        if dtype is not None and type(data) is bytes:
-            return _SCALAR(dtype, data)
+        if id(given) in self._numeric and type(data) is bytes:
+            return _SCALAR(self._dtypes[id(given)], data)
         if given is Inert:
             return Inert
         dtype = self.checked_dtype(given)

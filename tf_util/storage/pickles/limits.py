@@ -75,7 +75,7 @@ def check_nesting(depth: int) -> None:
 
 
 class Budget:
-    """What the load of one pickle may still spend, and the containers that it must free itself."""
+    """What one load may still spend, and the containers that it must free itself."""
 
     def __init__(self) -> None:
         self._held: dict[int, Any] = {}
@@ -83,7 +83,7 @@ class Budget:
         self.start(0)
 
     def start(self, size: int) -> None:
-        """Begins the load of a pickle of this many bytes."""
+        """Begins a load of this many bytes of pickles."""
         self._size = size
         # Honest data is copied at most twice: from text to bytes, and from bytes to an array.
         self._copies = 4 * size + 2**20
@@ -124,10 +124,10 @@ class Budget:
         if not SCALARS.issuperset(map(type, values)):
             self._walk(values, lambda other: (), set())
 
-    def check_result(self, value: object, contents: Callable[[Any], Iterable[Any]]) -> None:
-        """Refuses a result that is too deep or too large. `contents` opens or refuses objects."""
+    def check_results(self, values: list[Any], contents: Callable[[Any], Iterable[Any]]) -> None:
+        """Refuses results that are too deep or too large. `contents` opens or refuses objects."""
         self._items = self._size + MAX_REPEATED_ITEMS
-        self._walk([value], contents, self._in_result)
+        self._walk(values, contents, self._in_result)
 
     def _walk(self, level: Sequence[Any], contents: Callable[[Any], Any], seen: set[int]) -> None:
         """Counts an item each time that it is referred to, as hashing or printing would.

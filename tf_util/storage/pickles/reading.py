@@ -16,10 +16,11 @@ from tf_util.storage.pickles.scanner import Scanner
 from tf_util.storage.pickles.unpickler import DataReader, NeedsScannerError, TrustingUnpickler
 
 _HEAD_BYTES = 2**14
+_BATCH_BYTES = 2**18
 
 
 class PickleReader:
-    """Reads files of one kind. Using one reader for many small files saves setting it up.
+    """Reads files of one kind.
 
     Args:
         trusted: Allow any object, and so let a file run code.
@@ -54,13 +55,39 @@ class PickleReader:
                         raise
         return self.parse(path, files.read_bytes(path))
 
+    def read_all(self, paths: list[str]) -> list[Any]:
+        """Returns the value in each file.
+
+        Small files go through each stage in batches, which suits the processor's caches.
+        """
+        if self._trusted:
+            return list(map(self.read, paths))
+        values: list[Any] = []
+        batch: list[bytes] = []
+        size = 0
+        for index, path in enumerate(paths, 1):
+            batch.append(files.read_bytes(path))
+            size += len(batch[-1])
+            if size > _BATCH_BYTES or index == len(paths):
+                values += self._parse_all(paths[len(values) : index], batch)
+                batch, size = [], 0
+        return values
+
+    def _parse_all(self, paths: list[str], batch: list[bytes]) -> list[Any]:
+        # If one is faulty or compressed, they are read again one by one, and an error names it.
+        with contextlib.suppress(Exception):
+            for data in batch:
+                stamps.check_stamp(data, self._kind)
+            return self._reader.load(batch)
+        return list(map(self.parse, paths, batch))
+
     def parse(self, path: str, data: bytes, expected: str = "a pickle") -> Any:
         """Returns the value in the content of a file. `expected` is for messages."""
         try:
             data = limits.decompress(data, self._trusted)
             stamps.check_stamp(data, self._kind)
             if not self._trusted:
-                return self._reader.load(data)
+                return self._reader.load([data])[0]
         except Exception as error:
             raise file_kinds.diagnose(error, path, data, expected) from None
         try:

@@ -61,11 +61,9 @@ _PROTO, _FRAME_CODE, _SETITEMS, _STOP = pickle.PROTO + pickle.FRAME + pickle.SET
 
 # For speed alone: opcodes that NumPy writes in a row, and those to try first. A phrase matches only
 # what its opcodes would match one by one.
-_PHRASES = [
-    b"hhC\x94\x86\x94R\x94",
-    b"hhK\x85\x94h\x87\x94R\x94(KK\x85\x94h\x89C\x94t\x94",
-    b"hhK\x85\x94h\x87\x94R\x94(K",
-]
+_SCALAR = b"hhC\x94\x86\x94R\x94"
+_ARRAY = b"hhK\x85\x94h\x87\x94R\x94(K"
+_PHRASES = [_SCALAR, _ARRAY + b"K\x85\x94h\x89C\x94t\x94", _ARRAY]
 _FREQUENT = b"hKqrCGjX\x8c\x96"
 # Possessive repeats, which save no state to go back to, are faulty in earlier versions.
 _POSSESSIVE = b"+" if sys.version_info >= (3, 11, 5) else b""
@@ -96,6 +94,15 @@ def _argument_patterns(memo_bits: int) -> dict[int, bytes]:
     return patterns
 
 
+def _either(phrases: list[bytes], arguments: dict[int, bytes]) -> bytes:
+    """Returns the pattern of any of the phrases, in which a shared start is matched only once."""
+    choices = []
+    for op in dict.fromkeys(phrase[:1] for phrase in phrases):
+        rests = [phrase[1:] for phrase in phrases if op and phrase.startswith(op)]
+        choices.append(op and rb"\x%02x%s%s" % (op[0], arguments[op[0]], _either(rests, arguments)))
+    return choices[0] if len(choices) == 1 else b"(?:%s)" % b"|".join(choices)
+
+
 @functools.lru_cache(maxsize=None)
 def _tokenizer(memo_bits: int) -> Pattern[bytes]:
     """Matches a run of harmless opcodes, then one to rewrite or else all the rest.
@@ -110,11 +117,8 @@ def _tokenizer(memo_bits: int) -> Pattern[bytes]:
     order = sorted(
         filter(arguments.get, arguments), key=lambda op: (_FREQUENT + bytes([op])).index(op)
     )
-    choices = b"|".join(
-        b"".join(rb"\x%02x" % op + arguments[op] for op in phrase)
-        for phrase in [*_PHRASES, *([op] for op in order)]
-    )
-    run = b"%s(?:(?:%s)%s){0,2000}%s" % (bare, choices, bare, _POSSESSIVE)
+    choices = _either([*_PHRASES, *(bytes([op]) for op in order)], arguments)
+    run = b"%s(?:%s%s){0,2000}%s" % (bare, choices, bare, _POSSESSIVE)
     # SETITEMS before BUILD is where joblib has data of its own.
     return re.compile(rb"(%s)(?:([bsd\x90\x91]|u(?=[^b]))|.*)" % run, re.DOTALL)
 

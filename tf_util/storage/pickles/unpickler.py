@@ -47,21 +47,23 @@ class DataReader:
         self._globals: dict[tuple[str, str], Any] = {}
         self._scanners: list[Scanner] = []
 
-    def load(self, data: bytes) -> Any:
-        """Returns the value of a pickle."""
-        self._budget.start(len(data))
+    def load(self, pickles: list[bytes]) -> list[Any]:
+        """Returns the value of each pickle. They share one budget."""
+        self._budget.start(sum(map(len, pickles)))
         self._arrays.start()
         loaded = False
         try:
-            value = self._run(Scanner(data, 0, trusted=False))
-            self._budget.check_result(value, self._contents)
+            scanners = [Scanner(data, 0, trusted=False) for data in pickles]
+            opened = [scanner.open() for scanner in scanners]
+            values = list(map(self._run, scanners, opened))
+            self._budget.check_results(values, self._contents)
             loaded = True
-            return value
+            return values
         finally:
             self._budget.release(loaded)
 
-    def _run(self, scanner: Scanner) -> Any:
-        unpickler: Any = _HookedUnpickler(scanner.open(), encoding=_ENCODING)
+    def _run(self, scanner: Scanner, file: BinaryIO | None = None) -> Any:
+        unpickler: Any = _HookedUnpickler(file or scanner.open(), encoding=_ENCODING)
         unpickler.find_class, unpickler.persistent_load = self._find_class, self._carry_out
         self._scanners.append(scanner)
         try:
