@@ -1,87 +1,123 @@
-"""Trains each preset on five seeds that it was not tuned on: `make learning`.
+"""Trains each preset on three seeds that it was not tuned on: `make learning`.
 
-It prints a table and draws docs/figures/learning.png. Runs stay in runs/benchmarks, and one that
-is finished there is not repeated.
+It prints a table and draws docs/figures/learning.png. Runs stay in runs/benchmarks, where one that
+is finished is not repeated and one that was stopped goes on.
 """
 
 from __future__ import annotations
 
+import argparse
 import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
 from processes import CORES, FIGURES, RESULTS, hardware, run_example
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-SEEDS = range(101, 106)
-# The example, the environment, the target, and whether each seed or their mean must reach it.
-TASKS = [
-    ("dqn", "CartPole-v1", 475, np.min),
-    ("dqn", "Acrobot-v1", -85, np.mean),
-    ("dqn", "MountainCar-v0", -115, np.mean),
-    ("es", "CartPole-v1", 475, np.min),
-    ("es", "Pendulum-v1", -200, np.mean),
-    ("es", "Swimmer-v5", 300, np.mean),
+SEEDS = (101, 102, 103)
+CURVES = {"dqn": "selection/return", "es": "policy/return"}
+HEADER = "| Example | Environment | Steps | Selection steps | Selected | Last | Mean | Target |"
+
+
+class Row(NamedTuple):
+    """A preset and its target, which each seed must reach or else their mean."""
+
+    example: str
+    env: str
+    target: float
+    flags: str = ""
+    each: bool = False
+
+    def folder(self, seed: int) -> Path:
+        """Returns where a run is kept."""
+        variant = self.flags.replace("--", "-")
+        return RESULTS / f"{self.example}{variant}-{self.env.replace('/', '_')}-{seed}"
+
+    def results(self) -> dict[int, dict[str, Any]]:
+        """Returns the result of each seed that has one."""
+        paths = {seed: self.folder(seed) / "result.json" for seed in SEEDS}
+        return {seed: json.loads(path.read_text()) for seed, path in paths.items() if path.exists()}
+
+
+ROWS = [
+    Row("dqn", "CartPole-v1", 475, each=True),
+    Row("dqn", "CartPole-v1", 475, "--td_lambda=0.8"),
+    Row("dqn", "CartPole-v1", 475, "--prioritized"),
+    Row("dqn", "CartPole-v1", 475, "--dueling"),
+    Row("dqn", "Acrobot-v1", -85),
+    Row("dqn", "MountainCar-v0", -115),
+    Row("dqn", "LunarLander-v3", 154),
+    Row("dqn", "MinAtar/Breakout-v1", 8),
+    Row("es", "CartPole-v1", 475, each=True),
+    Row("es", "Pendulum-v1", -200),
+    Row("es", "Swimmer-v5", 300),
+    Row("es", "Hopper-v5", 2500, "--env_api=envpool"),
 ]
-CURVES = {"dqn": "selection/return", "es": "episode/return"}
-HEADER = "| Example | Environment | Steps | Selection steps | Each seed | Mean | Target |"
 
 
-def folder(example: str, env: str, seed: int) -> Path:
-    """Returns where a run is kept."""
-    return RESULTS / f"{example}-{env}-{seed}"
+def train(row: Row, seed: int) -> None:
+    """Trains a run to its end, unless it has a result."""
+    if seed not in row.results():
+        flags = f"--env={row.env} --seed={seed} --resume {row.flags}"
+        run_example(row.example, flags, row.folder(seed), CORES)
 
 
-def train(example: str, env: str, seed: int) -> dict[str, Any]:
-    """Returns the result of a run, training it if need be."""
-    logdir = folder(example, env, seed)
-    if not (logdir / "result.json").exists():
-        run_example(example, f"--env={env} --seed={seed} --resume", logdir, CORES)
-    return json.loads((logdir / "result.json").read_text())
+def table_line(row: Row) -> str:
+    """Returns a line of the Markdown table."""
+    results = row.results()
+
+    def values(key: str) -> list[float]:
+        return [result[key] for result in results.values()]
+
+    def by_seed(key: str) -> str:
+        return ", ".join(
+            f"{results[s][key]:.{int(abs(row.target) < 50)}f}" if s in results else "-"
+            for s in SEEDS
+        )
+
+    cells = [f"{row.example.upper()} {row.flags and f'`{row.flags}`'}".strip(), row.env]
+    target = f"{'each' if row.each else 'mean'} {row.target}"
+    if not results:
+        return f"| {' | '.join([*cells, *[''] * 5, f'{target}, not measured'])} |"
+    scores = values("eval_mean_return")
+    missed = (min(scores) if row.each else np.mean(scores)) < row.target
+    cells += [f"{np.mean(values(key)):,.0f}" for key in ("env_steps", "selection_steps")]
+    cells += [by_seed("eval_mean_return"), by_seed("last_mean_return"), f"{np.mean(scores):.1f}"]
+    return f"| {' | '.join(cells)} | {target}{', missed' if missed else ''} |"
 
 
-def table_row(task: tuple[Any, ...], results: list[dict[str, Any]]) -> str:
-    """Returns a row of the Markdown table."""
-    example, env, target, judge = task
-    scores = [result["eval_mean_return"] for result in results]
-    steps, selection = (
-        np.mean([result.get(key, 0) for result in results])
-        for key in ("env_steps", "selection_steps")
-    )
-    missed = ", missed" if judge(scores) < target else ""
-    cells = [
-        *(example.upper(), env, f"{steps:,.0f}", f"{selection:,.0f}"),
-        ", ".join(f"{score:.0f}" for score in scores),
-        f"{np.mean(scores):.1f}",
-        f"{'each' if judge is np.min else 'mean'} {target}{missed}",
-    ]
-    return f"| {' | '.join(cells)} |"
-
-
-def draw() -> None:
-    """Plots each seed's curve, and the target."""
-    figure, grid = plt.subplots(2, 3, figsize=(11, 5.5), layout="constrained")
-    for axes, (example, env, target, _) in zip(grid.flat, TASKS):
-        for seed in SEEDS:
-            events = EventAccumulator(str(folder(example, env, seed)), {"scalars": 0}).Reload()
-            points = events.Scalars(CURVES[example])
-            axes.plot([p.step / 1000 for p in points], [p.value for p in points], linewidth=0.8)
-        axes.axhline(target, color="black", linestyle=":")
-        axes.set(title=f"{example.upper()}, {env}", xlabel="1,000 steps", ylabel=CURVES[example])
-    figure.savefig(FIGURES / "learning.png", dpi=90)
+def draw(rows: list[Row]) -> None:
+    """Plots each seed's trials, and the target."""
+    height = -(-len(rows) // 4)
+    figure, grid = plt.subplots(height, 4, figsize=(13, 2.6 * height), layout="constrained")
+    for axes in grid.flat[len(rows) :]:
+        axes.remove()
+    for axes, row in zip(grid.flat, rows):
+        for seed in row.results():
+            events = EventAccumulator(str(row.folder(seed)), {"scalars": 0}).Reload()
+            points = events.Scalars(CURVES[row.example])
+            axes.plot([p.step / 1000 for p in points], [p.value for p in points], linewidth=0.9)
+        axes.axhline(row.target, color="black", linestyle=":")
+        axes.set_title(f"{row.example.upper()}, {row.env} {row.flags}", fontsize=10)
+        axes.set(xlabel="1,000 steps", ylabel=CURVES[row.example])
+    figure.savefig(FIGURES / "learning.png", dpi=80)
 
 
 def main() -> None:
     """Trains as many runs at once as there are cores."""
-    print(hardware(), HEADER, "|---" * 7 + "|", sep="\n", flush=True)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("only", nargs="*", help="train only environments that hold such a word")
+    parser.add_argument("--report", action="store_true", help="train nothing")
+    options = parser.parse_args()
+    chosen = [row for row in ROWS if any(word in row.env for word in options.only or [""])]
     with ThreadPoolExecutor(len(CORES)) as pool:
-        runs = [[pool.submit(train, *task[:2], seed) for seed in SEEDS] for task in TASKS]
-        for task, futures in zip(TASKS, runs):
-            print(table_row(task, [future.result() for future in futures]), flush=True)
-    draw()
+        runs = [] if options.report else [(row, seed) for row in chosen for seed in SEEDS]
+        list(pool.map(lambda run: train(*run), runs))
+    print(hardware(), HEADER, "|---" * 8 + "|", *map(table_line, ROWS), sep="\n")
+    draw([row for row in ROWS if row.results()])
 
 
 if __name__ == "__main__":

@@ -1,13 +1,17 @@
 """Runs the examples on tiny budgets, and reads what they leave."""
 
-import importlib
+import contextlib
 import json
+import runpy
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from harness.launch import launch
+from absl import flags as absl_flags
+from absl.testing import flagsaver
 from tensorboard.backend.event_processing.event_file_loader import RawEventFileLoader
 
+import tf_util.experiments as X
 from tests.support import ROOT
 from tf_util.core.backend import tf
 
@@ -17,23 +21,45 @@ TINY = {
         --target_every=70 --exploration_steps=200 --select_every=150 --select_episodes=2
         --eval_episodes=3 --noxla""".split(),
     "es": """--total_steps=1200 --checkpoint_every=200 --log_every=200 --population=4 --hidden=4
-        --starts=2 --start_steps=200 --eval_episodes=3""".split(),
+        --starts=2 --start_steps=200 --select_every=300 --select_episodes=2
+        --eval_episodes=3""".split(),
 }
 each_example = pytest.mark.parametrize("example", TINY)
 
 
+def script(example):
+    return ROOT / "examples" / f"{example}.py"
+
+
 def command(example, logdir, *flags):
     """Returns the arguments for Python that start an example as a script."""
-    return [ROOT / "examples" / f"{example}.py", *TINY[example], f"--logdir={logdir}", *flags]
+    return [script(example), *TINY[example], f"--logdir={logdir}", *flags]
+
+
+@contextlib.contextmanager
+def loaded(example, *flags):
+    """Yields an example's names, with these flags parsed. Its flags are gone afterwards."""
+    # absl remembers a module's flags even once they are deleted.
+    absl_flags.FLAGS.flags_by_module_dict().pop(example, None)
+    with flagsaver.flagsaver():
+        module = SimpleNamespace(**runpy.run_path(str(script(example)), run_name=example))
+        X.flags_parser(example, module.PRESETS)([example, *map(str, flags)])
+        yield module
+
+
+def launch(example, *flags):
+    """Runs an example in this process, which spares loading TensorFlow. Returns its status."""
+    try:
+        with loaded(example, *flags) as module:
+            module.main([example])
+    except SystemExit as exit:
+        return exit.code
+    return 0
 
 
 def start(example, logdir, *flags):
-    """Runs an example in this process, which spares loading TensorFlow. Returns its status."""
-    module = importlib.import_module(example)
-    try:
-        return launch(module.main, module.FLAGS, module.check, command(example, logdir, *flags)[1:])
-    except SystemExit as exit:
-        return exit.code
+    """Launches an example with tiny settings."""
+    return launch(example, *command(example, logdir, *flags)[1:])
 
 
 def train(example, logdir, *flags):
@@ -43,7 +69,7 @@ def train(example, logdir, *flags):
 
 
 def result(logdir):
-    return json.loads((logdir / "result.json").read_text())
+    return json.loads((logdir / "result.json").read_text(), parse_constant=pytest.fail)
 
 
 def weights(logdir):
@@ -51,18 +77,28 @@ def weights(logdir):
         return {name: arrays[name].tolist() for name in arrays if name.startswith("variables/")}
 
 
-def curves(logdir):
-    """Returns every logged scalar as `(tag, step, value)`, with none purged by a reader."""
-    events = [
+def saved_step(logdir):
+    if not (logdir / "checkpoint.npz").exists():
+        return 0
+    with np.load(logdir / "checkpoint.npz") as arrays:
+        return json.loads(arrays["values.json"].item())["run"]["steps"]
+
+
+def events(logdir, kind="*"):
+    return [
         tf.Event.FromString(record)
-        for path in sorted(logdir.glob("events.*"))
+        for path in sorted(logdir.glob(f"events.*.{kind}"))
         for record in RawEventFileLoader(str(path)).Load()
     ]
+
+
+def curves(logdir, kind="*"):
+    """Returns every scalar but the pace as `(tag, step, value)`, with none purged by a reader."""
     return [
         (value.tag, event.step, value.simple_value)
-        for event in events
+        for event in events(logdir, kind)
         for value in event.summary.value
-        if value.HasField("simple_value")
+        if value.HasField("simple_value") and value.tag != "train/steps_per_second"
     ]
 
 

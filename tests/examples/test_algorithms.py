@@ -1,99 +1,90 @@
 """The parts of the examples that have an answer in the maths."""
 
-from types import SimpleNamespace
-
-import dqn
-import es
-import gymnasium
 import numpy as np
 import pytest
-from harness.environments import Task
-from harness.episodes import Purpose, VectorEnvironment
-from harness.spaces import Space
 
 import tf_util as U
+import tf_util.experiments as X
+from tests.examples.runs import loaded
 
 
-def test_n_step_targets_stop_at_an_ending_and_bootstrap_at_a_time_limit():
-    replay = dqn.ReplayBuffer(7, Space(gymnasium.spaces.Discrete(99), ""), n_step=3, discount=0.5)
-    # Step t pays 1 and leads to t + 50. Step 0 is overwritten, 2 terminates and 6 is cut off.
-    for t in range(8):
-        replay.add(t, 0, t + 50, 1.0, t == 2, t == 6)
-    batch = replay.sample(np.random.default_rng(0), (200,))
-    assert set(zip(batch.observation, batch.reward, batch.discount, batch.next_observation)) == {
-        (1, 1.5, 0, 52),
-        (2, 1, 0, 52),
-        (3, 1.75, 0.125, 55),
-        (4, 1.75, 0.125, 56),
-        (5, 1.5, 0.25, 56),
-        (6, 1, 0.5, 56),
-        (7, 1, 0.5, 57),
+def set_biases(scope, *biases):
+    """Makes a network without hidden layers on CartPole give the same outputs everywhere."""
+    flat = [x for bias in biases for x in [0] * 4 * len(bias) + bias]
+    U.SetFromFlat(U.scope_vars(scope, True))(flat)
+
+
+@pytest.mark.parametrize("double_q, error, loss", [(True, -0.5, 0.125), (False, -3.0, 2.5)])
+def test_the_loss(sess, double_q, error, loss):
+    with loaded("dqn", "--hidden=", "--noxla", f"--double_q={double_q}") as dqn:
+        agent = dqn.Agent(X.Task("CartPole-v1"))
+        U.initialize()
+        set_biases("network", [2, 1])
+        set_biases("target", [1, 6])
+        state = np.zeros((1, 1, 4))
+        # Q is 1, and the target is 1 + 0.5 * 1 at the online network's choice, or 1 + 0.5 * 6.
+        batch = X.Transitions(state, [[1]], [[1.0]], [[0.5]], state, [[0.25]])
+        statistics, errors = agent.learn(batch, 0.0)
+    assert errors.tolist() == [[error]]
+    assert dict(zip(dqn.STATISTICS, statistics[0])) == {
+        "train/loss": loss / 4,
+        "train/q_value": 1,
+        "train/td_error": -error,
+        "train/gradient_norm": min(-error, 1) / 4,
     }
 
 
-@pytest.mark.parametrize("double_q, loss", [(True, 0.5 * 0.5**2), (False, 3.0 - 0.5)])
-def test_the_loss(sess, double_q, loss):
-    config = dqn.FLAGS.parse(["--hidden=", "--noxla", f"--double_q={double_q}"])
-    agent = dqn.Agent(config, Task("CartPole-v1", "auto", 1))
+def test_dueling_lambda_returns_follow_pengs_recursion(sess):
+    rng = np.random.default_rng(0)
+    with loaded(
+        "dqn", "--hidden=", "--noxla", "--td_lambda=0.8", "--discount=0.9", "--dueling"
+    ) as dqn:
+        agent = dqn.Agent(X.Task("CartPole-v1"))
     U.initialize()
-    U.SetFromFlat(U.scope_vars("online", True))([0] * 8 + [2, 1])
-    U.SetFromFlat(U.scope_vars("target", True))([0] * 8 + [1, 6])
-    state = np.zeros((1, 1, 4))
-    # Q is 1, and the target is 1 + 0.5 * 1 at the online network's choice, or 1 + 0.5 * 6.
-    assert agent.learn(state, [[1]], [[1.0]], [[0.5]], state, 0.0)[0].tolist() == [loss]
+    reward, following = rng.normal(size=(3, 20)), rng.normal(size=(3, 20, 4))
+    terminated, truncated = rng.random((2, 3, 20)) < 0.15
+
+    def q_values(scope):
+        kernel, bias, value_kernel, value_bias = sess.run(U.scope_vars(scope, True))
+        advantage = following @ kernel + bias
+        return following @ value_kernel + value_bias + advantage - advantage.mean(-1)[..., None]
+
+    best = q_values("network").argmax(-1)[..., None]
+    value, expected = np.take_along_axis(q_values("target"), best, -1)[..., 0], np.zeros((3, 20))
+    for t in reversed(range(20)):
+        later = np.where(truncated[:, t] | (t == 19), value[:, t], expected[:, min(t + 1, 19)])
+        expected[:, t] = reward[:, t] + 0.9 * ~terminated[:, t] * (0.2 * value[:, t] + 0.8 * later)
+    found = agent.lambda_returns(reward, following, terminated, truncated)
+    assert found == pytest.approx(expected, abs=1e-4)
 
 
-def test_centred_ranks():
-    assert es.centred_ranks(np.array([9, -1, 3, 3, 100])).tolist() == [
-        0.25,
-        -0.5,
-        -1 / 8,
-        -1 / 8,
-        0.5,
-    ]
-
-
-def test_the_gradient_estimate_points_uphill():
+def test_the_gradient_estimates():
     slope, noise = np.array([3.0, -4.0]), np.random.default_rng(0).standard_normal((5000, 2))
-    gradient = es.estimate_gradient(np.stack([noise @ slope, -noise @ slope], 1), noise, 0.1)
+    with loaded("es") as es:
+        ranks = es.centred_ranks(np.array([9, -1, 3, 3, 100]))
+        gradient = es.estimate_gradient(np.stack([noise @ slope, -noise @ slope], 1), noise)
+    assert ranks.tolist() == [0.25, -0.5, -1 / 8, -1 / 8, 0.5]
     assert gradient / np.linalg.norm(gradient) == pytest.approx([0.6, -0.8], abs=0.02)
-
-
-def test_the_normalizer_matches_numpy_over_several_batches(sess):
-    data = np.random.default_rng(0).normal([100, -5], [3, 0.1], (50, 2)).astype(np.float32)
-    normalizer = es.Normalizer(2, clip=10)
-    U.initialize()
-    for batch in np.split(data, [1, 20]):
-        normalizer.update(U.eval(normalizer.sums(batch)))
-    expected = (data - data.mean(0, float)) / data.std(0, float)
-    assert U.eval(normalizer(data)) == pytest.approx(expected, abs=1e-4)
+    with loaded("es", "--update=ars", "--top_pairs=2") as es:
+        # The second pair is left out, and the other four returns have a deviation of 2.
+        gradient = es.estimate_gradient(np.array([[5.0, 1], [4, 4], [1, 5]]), np.eye(3))
+        assert gradient.tolist() == [1, 0, -1]
+        assert not es.estimate_gradient(np.ones((3, 2)), np.eye(3)).any()
 
 
 def test_each_member_acts_as_the_policy_would_with_its_weights(sess):
-    task = Task("Pendulum-v1", "auto", 1)
-    policy = es.Policy(SimpleNamespace(hidden=[3], observation_clip=5, momentum=0.5), task)
-    population = es.Population(policy, task, 4)
+    task = X.Task("Pendulum-v1")
+    with loaded("es", "--hidden=3", "--update=ars", "--weight_decay=0.5") as es:
+        policy = es.Policy(task)
+        population = es.Population(policy, task, 4)
     U.initialize()
     rng = np.random.default_rng(0)
     members, observations = rng.normal(size=(4, 16)), rng.normal(size=(4, 3))
     population.load(members)
     for member, observation, action in zip(members, observations, population.act(observations)):
         U.SetFromFlat(policy.weights)(member)
-        assert U.eval(policy.action, {policy.observation: [observation]})[0] == pytest.approx(
-            action, abs=1e-5
-        )
+        assert policy.act([observation])[0] == pytest.approx(action, abs=1e-5)
 
-
-@pytest.mark.parametrize("native", [True, False])
-def test_only_each_copys_first_episode_counts(native):
-    envs = VectorEnvironment(Task("CartPole-v1", "auto", 1), 8, native)
-    rng = np.random.default_rng(0)
-    episodes = envs.play(lambda x: rng.integers(2, size=8), np.arange(8), keep_observations=True)
-    assert len(set(episodes.returns)) > 1
-    assert episodes.returns.sum() == episodes.steps == len(episodes.observations)
-    assert np.abs(episodes.observations[:, 2]).max() < 0.21, "the pole had not yet fallen"
-
-
-def test_no_two_purposes_share_an_episode():
-    seeds = [set(purpose.seeds(np.random.default_rng(0), 1000)) for purpose in Purpose]
-    assert len(set.union(*seeds)) == sum(map(len, seeds))
+    penalty, _ = policy.descend(np.ones(16), 0.1)
+    assert penalty == pytest.approx(np.square(members[-1]).sum() / 4)
+    assert policy.get_flat() == pytest.approx(0.95 * members[-1] + 0.1, abs=1e-6)

@@ -1,27 +1,33 @@
 """Stops, kills, full disks and second runs lose nothing."""
 
-import json
 import os
 import random
 import resource
-import shutil
+import shlex
 import signal
 import subprocess
 import sys
 import time
 
 import pytest
-from harness.checkpoints import read_checkpoint
-from harness.run_folder import RunFolder
 
-from tests.examples.runs import command, curves, each_example, snapshot, start, train, weights
-from tests.storage.samples import FIXTURES
+import tf_util as U
+from tests.examples.runs import (
+    TINY,
+    command,
+    curves,
+    each_example,
+    launch,
+    saved_step,
+    snapshot,
+    start,
+    train,
+    weights,
+)
+from tests.experiments import toys
 from tests.support import run
-
-
-def saved_step(logdir):
-    path = logdir / "checkpoint.npz"
-    return read_checkpoint(path)["run"]["steps"] if path.exists() else 0
+from tf_util.core.backend import tf
+from tf_util.experiments.run_folder import RunFolder
 
 
 def signal_after_a_save(arguments, logdir, number, delay=0.0):
@@ -41,15 +47,26 @@ def assert_same_as_unbroken(example, folder, *flags):
     resumed = train(example, folder / "run", *flags, "--resume")
     whole = train(example, folder / "whole", *flags)
     assert weights(folder / "run") == weights(folder / "whole")
-    assert curves(folder / "run") == curves(folder / "whole")
+    assert curves(folder / "run", "run") == curves(folder / "whole", "run")
     assert {**resumed, "train_seconds": 0} == {**whole, "train_seconds": 0}
 
 
-@each_example
-@pytest.mark.parametrize("flag", ["--env_api=gym", "--env_api=gymnasium", "--env=FrozenLake-v1"])
-def test_a_resumed_run_equals_one_that_never_stopped(example, flag, tmp_path):
-    train(example, tmp_path / "run", flag, "--total_steps=330", "--resume")
-    assert_same_as_unbroken(example, tmp_path, flag)
+@pytest.mark.parametrize(
+    "example, flags",
+    [
+        ("dqn", "--env_api=gym --prioritized"),
+        ("dqn", "--td_lambda=0.8 --prioritized --dueling"),
+        ("dqn", '--env=Toy-v0 --env_kwargs={"sees":"nested"} --tau=0.5'),
+        ("es", "--env_api=gym --update=ars"),
+        ("es", "--env_api=envpool"),
+        ("es", '--env=Toy-v0 --env_kwargs={"sees":"nested","does":"dials"}'),
+    ],
+)
+def test_a_resumed_run_equals_one_that_never_stopped(example, flags, tmp_path):
+    if "envpool" in flags:
+        pytest.importorskip("envpool")
+    train(example, tmp_path / "run", *flags.split(), "--total_steps=330", "--resume")
+    assert_same_as_unbroken(example, tmp_path, *flags.split())
 
 
 @each_example
@@ -66,10 +83,13 @@ def test_kills_at_random_moments(example, full, tmp_path):
 
 @each_example
 def test_ctrl_c_saves(example, tmp_path, capfd):
+    tmp_path /= "it's $HOME"
     arguments = command(example, tmp_path / "run", "--total_steps=100000000")
     assert signal_after_a_save(arguments, tmp_path / "run", signal.SIGINT) == 130
     errors = capfd.readouterr().err
     assert f"saved at step {saved_step(tmp_path / 'run'):,}" in errors and "Traceback" not in errors
+    hint = shlex.split(errors.rpartition("continue with")[2])
+    assert hint == ["--resume", f"--logdir={tmp_path / 'run'}"]
     assert_same_as_unbroken(example, tmp_path)
 
 
@@ -140,13 +160,52 @@ def test_a_damaged_file_is_named_and_left(name, tmp_path, capfd):
     assert snapshot(tmp_path) == before
 
 
-@each_example
-def test_stored_runs_of_every_version_resume(example, tmp_path):
-    folders = sorted(FIXTURES.glob(f"*/{example}-run-v*"))
-    assert len(folders) >= 2
-    for index, folder in enumerate(folders):
-        logdir = tmp_path / str(index)
-        shutil.copytree(folder, logdir)
-        stored = json.loads((logdir / "result.json").read_text())
-        assert train(example, logdir, "--eval_only")["eval_returns"] == stored["eval_returns"]
-        assert train(example, logdir, "--resume", "--total_steps=2000")["env_steps"] >= 2000
+def test_a_taken_default_folder_gets_a_sibling(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    first = tmp_path / "runs" / "es-CartPole-v1-0"
+    assert launch("es", *TINY["es"]) == 0
+    before = snapshot(first)
+    with RunFolder(first.with_name("es-CartPole-v1-0-2"), "es").locked():
+        assert launch("es", *TINY["es"]) == 0
+    assert "is taken, so this run goes to runs/es-CartPole-v1-0-3" in capfd.readouterr().err
+    assert snapshot(first) == before
+    assert weights(first.with_name("es-CartPole-v1-0-3")) == weights(first)
+
+
+def test_resuming_keeps_the_curves_of_a_finished_run(tmp_path, capfd):
+    train("es", tmp_path)
+    first, older = curves(tmp_path), (tmp_path / "checkpoint.npz").read_bytes()
+    train("es", tmp_path, "--resume")
+    assert curves(tmp_path) == first
+    train("es", tmp_path, "--resume", "--total_steps=2000")
+    extended = curves(tmp_path)
+    assert extended[: len(first)] == first and len(extended) > len(first)
+    for lose in lambda path: path.write_bytes(older), lambda path: path.unlink():
+        lose(tmp_path / "checkpoint.npz")
+        assert start("es", tmp_path, "--resume", "--total_steps=3000") == 1
+        assert "checkpoint is missing or older" in capfd.readouterr().err
+        assert curves(tmp_path) == extended
+
+
+# The toy's step 152 is in DQN's first trial, and 1205 is in the evaluation of ES.
+@pytest.mark.parametrize(
+    "example, at, saved", [("dqn", 152, 100), ("es", 250, 200), ("es", 1205, 1200)]
+)
+def test_nan_reaches_no_checkpoint_selection_or_result(example, at, saved, tmp_path, capfd):
+    toys.Toy.steps_taken = 0
+    flags = ["--env=Toy-v0", f'--env_kwargs={{"nan_in": "reward", "nan_at": {at}}}']
+    assert start(example, tmp_path, *flags, f"--select_episodes={int(example == 'dqn')}") == 1
+    assert "gave a reward that is not finite" in capfd.readouterr().err.splitlines()[-1]
+    assert saved_step(tmp_path) == saved and not (tmp_path / "result.json").exists()
+
+
+def test_an_xla_failure_names_the_way_out(tmp_path, capfd, monkeypatch):
+    def uncompilable(loss, delta):
+        return loss + 0 * tf.strings.to_number(tf.strings.as_string(tf.stop_gradient(loss)))
+
+    if tf.__version__.startswith("1."):
+        pytest.skip("there is no XLA to fail")
+    monkeypatch.setattr(U, "huber_loss", uncompilable)
+    assert start("dqn", tmp_path, "--xla") == 1
+    assert "run again with --noxla --resume" in capfd.readouterr().err.splitlines()[-1]
+    assert start("dqn", tmp_path, "--noxla", "--resume") == 0

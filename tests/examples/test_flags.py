@@ -1,7 +1,8 @@
-import dqn
-import es
 import pytest
-from harness.errors import RunError
+
+import tf_util.experiments as X
+from tests.examples.runs import each_example, launch, loaded, script
+from tests.support import run_python
 
 TEXT = "# A comment\n--seed=3\n\n--hidden=8,4\n--nodouble_q\n--logdir=my runs/é\n"
 
@@ -21,9 +22,15 @@ TEXT = "# A comment\n--seed=3\n\n--hidden=8,4\n--nodouble_q\n--logdir=my runs/é
 )
 def test_flag_files_as_people_save_them(data, tmp_path):
     (tmp_path / "flags").write_bytes(data)
-    config = dqn.FLAGS.parse(["--flagfile", str(tmp_path / "flags")])
-    assert (config.seed, config.hidden, config.double_q) == (3, [8, 4], False)
-    assert str(config.logdir) == "my runs/é"
+    with loaded("dqn", "--flagfile", tmp_path / "flags") as dqn:
+        assert (dqn.FLAGS.seed, dqn.FLAGS.hidden, dqn.FLAGS.double_q) == (3, [8, 4], False)
+        assert dqn.FLAGS.logdir == "my runs/é"
+
+
+@pytest.mark.parametrize("quote", ["", "'"])
+def test_json_in_a_flag_file(quote, tmp_path):
+    (tmp_path / "flags").write_text(f'--env_kwargs={quote}{{"a": "b c", "d": 1}}{quote}  # Why')
+    assert X.read_flag_file(tmp_path / "flags") == ['--env_kwargs={"a": "b c", "d": 1}']
 
 
 @pytest.mark.parametrize(
@@ -38,19 +45,63 @@ def test_flag_files_as_people_save_them(data, tmp_path):
 def test_a_bad_flag_file(data, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "flags").write_bytes(data)
-    with pytest.raises(RunError, match=message):
-        dqn.FLAGS.parse(["--flagfile=flags"])
+    with pytest.raises(X.RunError, match=message):
+        X.read_flag_file("flags")
 
 
-def test_a_flag_beats_the_preset_which_beats_the_default():
-    assert dqn.FLAGS.parse(["--env=Other-v0"]).total_steps == 100_000
-    assert dqn.FLAGS.parse(["--env=MountainCar-v0"]).total_steps == 120_000
-    assert dqn.FLAGS.parse(["--total_steps=100000", "--env=MountainCar-v0"]).total_steps == 100_000
+@pytest.mark.parametrize(
+    "flags, name, value",
+    [
+        ("--env=Other-v0", "total_steps", 100_000),
+        ("--env=MountainCar-v0", "total_steps", 120_000),
+        ("--total_steps=100000 --env=MountainCar-v0", "total_steps", 100_000),
+        ("--norescale --env=MountainCar-v0", "rescale", False),
+        ("--env=ale_py:ALE/Pong-v5", "hidden", [512]),
+    ],
+)
+def test_a_flag_beats_the_preset_which_beats_the_default(flags, name, value):
+    with loaded("dqn", *flags.split()) as dqn:
+        assert dqn.FLAGS[name].value == value
 
 
-@pytest.mark.parametrize("example", [dqn, es])
-def test_help_lists_every_flag(example, capsys):
-    with pytest.raises(SystemExit):
-        example.FLAGS.parse(["--help"])
-    text = capsys.readouterr().out
-    assert all(f"--{name}=" in text for name in vars(example.FLAGS.parse([])))
+@each_example
+def test_every_preset_parses(example):
+    with loaded(example) as module:
+        presets = module.PRESETS
+    for preset in presets.values():
+        with loaded(example, *preset.split()) as module:
+            assert any(module.FLAGS[name].present for name in module.FLAGS)
+
+
+@each_example
+def test_help_lists_every_flag_without_loading_tensorflow(example):
+    done = run_python(["-X", "importtime", script(example), "-h"])
+    assert "tensorflow" not in done.stderr and "Presets" in done.stdout
+    with loaded(example) as module:
+        own = module.FLAGS.get_flags_for_module(example)
+    assert len(own) > 30 and all(f"{flag.name}:" in done.stdout for flag in own)
+
+
+def test_absls_own_flags(tmp_path):
+    assert "--pdb_post_mortem" in run_python([script("es"), "--helpfull"]).stdout
+    flags = ["--verbosity=1", "--pdb_post_mortem", "--eval_only"]
+    errors = run_python([script("es"), *flags], cwd=tmp_path, check=False).stderr
+    assert "Flags: {" in errors and "Traceback" in errors
+
+
+@pytest.mark.parametrize(
+    "flag, message",
+    [
+        ("--env_kwargs={is_slippery: False}", "must be a JSON object"),
+        ("--env_kwargs=[1]", "must be a JSON object"),
+        ("--td_lambda=nan", "td_lambda"),
+        ("--huber_delta=inf", "finite"),
+        ("--discount=2", "[0, 1]"),
+        ("--hiden=3", "hiden"),
+        ("stray", "unexpected argument"),
+    ],
+)
+def test_a_bad_flag_is_one_line(flag, message, capfd):
+    assert launch("dqn", flag) == 1
+    (line,) = capfd.readouterr().err.splitlines()
+    assert line.startswith("error: ") and message in line

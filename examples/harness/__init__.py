@@ -1,1 +1,0 @@
-"""What the examples share: flags, environments, the run folder and logging."""

@@ -1,0 +1,66 @@
+"""What the first release's examples accepted and wrote goes on working.
+
+Everything in `released` was written by that release and is never regenerated: its flags, five short
+runs, and in each `resumed.json`, where that release got to when it resumed the run.
+"""
+
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.examples.runs import each_example, launch, loaded, result, weights
+from tests.storage.samples import FIXTURES
+
+RELEASED = Path(__file__).with_name("released")
+FLAGS = json.loads((RELEASED / "flags.json").read_text())
+RUNS = sorted(path.name for path in RELEASED.iterdir() if path.is_dir())
+
+
+@each_example
+def test_every_flag_keeps_its_name_and_default(example):
+    defaults = FLAGS[example]["defaults"]
+    with loaded(example) as module:
+        assert {name: module.FLAGS[name].default for name in defaults} == defaults
+        for env, preset in FLAGS[example]["presets"].items():
+            assert set(shlex.split(preset)) <= set(shlex.split(module.PRESETS[env]))
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_a_run_evaluates_and_resumes_as_it_did(name, tmp_path):
+    logdir, example = tmp_path / name, name.split("-")[0]
+    shutil.copytree(RELEASED / name, logdir)
+    stored = result(logdir)
+    assert launch(example, "--eval_only", f"--logdir={logdir}") == 0
+    found = result(logdir)
+    for key in "eval_returns", "eval_mean_return":
+        assert found[key] == pytest.approx(stored.pop(key), rel=1e-4)
+    assert {key: found[key] for key in stored} == stored
+
+    resumed = json.loads((logdir / "resumed.json").read_text())
+    steps = f"--total_steps={resumed['total_steps']}"
+    assert launch(example, "--resume", f"--logdir={logdir}", steps) == 0
+    assert result(logdir)["env_steps"] == resumed["env_steps"]
+    assert np.allclose(
+        weights(logdir)["variables/network/output/w"], resumed["output/w"], atol=1e-4
+    )
+
+
+@each_example
+def test_stored_runs_of_every_version_and_stack_resume(example, full, tmp_path):
+    folders = sorted(FIXTURES.glob(f"*/{example}-run-v*"))
+    assert len(folders) >= 4
+    for index, folder in enumerate(folders):
+        logdir = tmp_path / str(index)
+        shutil.copytree(folder, logdir)
+        stored = result(logdir)
+        assert launch(example, f"--logdir={logdir}", "--eval_only") == 0
+        assert result(logdir)["eval_returns"] == stored["eval_returns"]
+        if not full and folder != folders[1]:
+            continue
+        steps = stored["env_steps"] + 100
+        assert launch(example, f"--logdir={logdir}", "--resume", f"--total_steps={steps}") == 0
+        assert result(logdir)["env_steps"] >= steps
