@@ -83,7 +83,7 @@ constraints: .venv/.test .envs/legacy/.ready .envs/tf115/.ready .envs/tf215/.rea
 	touch $@
 
 .venv/.figures: .venv/.test
-	$(call pip,base) -e ".[mujoco]" matplotlib
+	$(call pip,base) -e ".[atari,envpool,mujoco]" "gymnasium[box2d]" minatar matplotlib
 	touch $@
 
 .envs/tf115/.ready: setup.py requirements.txt

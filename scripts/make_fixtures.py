@@ -28,7 +28,7 @@ import joblib
 import tensorflow.compat.v1 as tf
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path[:0] = [str(ROOT), str(ROOT / "examples")]
+sys.path[:0] = [str(ROOT)]
 
 from tests.storage import samples  # noqa: E402
 
@@ -67,9 +67,8 @@ def write_ours() -> None:
 
 def write_runs() -> None:
     """Writes a tiny run of each example, without its event files."""
-    from harness.run_folder import FORMAT_VERSION
-
     from tests.examples import runs
+    from tf_util.experiments.run_folder import FORMAT_VERSION
 
     for example in runs.TINY:
         folder = Path(f"{example}-run-v{FORMAT_VERSION}")

@@ -35,7 +35,7 @@ TOPICS = {
 # Modules whose docstring states rules for all of their names.
 INTRODUCED = ("nn.layers", "nn.sampling", "nn.distributions", "rl.returns", "errors")
 
-SUBPACKAGES = ["legacy"]
+SUBPACKAGES = ["experiments", "legacy"]
 
 STYLE = {
     "show_root_full_path": False,

@@ -28,6 +28,8 @@ def sources(request, tmp_path_factory):
 
 def test_the_wheel_holds_every_file_of_the_package(sources):
     tracked = run(["git", "ls-files", "tf_util"], cwd=ROOT).stdout.split()
+    examples = run(["git", "ls-files", "examples"], cwd=ROOT).stdout.split()
+    tracked += ["_tf_util_command.py", *(f"tf_util/{name}" for name in examples)]
     with zipfile.ZipFile(sources["wheel"]) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info" not in name} == set(tracked)
 
@@ -42,9 +44,8 @@ def test_a_new_environment_runs_everything(kind, sources, tmp_path):
     assert run([python, "-c", code], cwd=tmp_path).stdout.startswith(str(tmp_path))
     assert "check" in run([python.with_name("tf-util"), "--help"], cwd=tmp_path).stdout
 
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     for example in "dqn", "es":
-        run([python, f"examples/{example}.py", f"--logdir={example}"], cwd=tmp_path)
+        run([python, "-m", f"tf_util.examples.{example}", f"--logdir={example}"], cwd=tmp_path)
         result = json.loads((tmp_path / example / "result.json").read_text())
         assert result["eval_mean_return"] >= 475
 
