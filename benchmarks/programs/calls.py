@@ -12,6 +12,7 @@ from typing import Any, Callable, Dict, Iterator, Tuple
 
 import numpy as np
 import tensorflow.compat.v1 as tf
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
 import tf_util as U
 
@@ -51,6 +52,13 @@ def flat_rows(sess: Any, variables: list[Any]) -> Rows:
     )
 
 
+def bare_callable(sess: Any, op: Any) -> Callable[[], Any]:
+    """Returns TensorFlow's executor for `op`, on the calling thread, with no checks around it."""
+    options = CallableOptions(target=[op.name])
+    options.run_options.inter_op_thread_pool = -1
+    return sess._make_callable_from_options(options)
+
+
 def small() -> Rows:
     """One action, flat vectors and a soft update of a 4-64-64-2 network."""
     with U.make_session(0) as sess:
@@ -77,7 +85,11 @@ def small() -> Rows:
         blend = tf.group([t.assign(0.99 * t + 0.01 * v) for t, v in zip(targets, variables)])
         yield (
             "soft_update",
-            {"peer": lambda: sess.run(blend), "ours": lambda: U.soft_update("target", "q", 0.01)},
+            {
+                "peer": lambda: sess.run(blend),
+                "ours": lambda: U.soft_update("target", "q", 0.01),
+                "limit": bare_callable(sess, blend),
+            },
         )
 
 
@@ -129,21 +141,50 @@ def advantage_sides(sess: Any, batch: int, steps: int) -> Sides:
             total[step] += 0.99 * 0.95 * total[step + 1]
         return total.T
 
-    sides: Sides = {
-        "peer": lambda: sess.run(plain, feed_dict),
-        "ours": lambda: ours(*data),
-        "limit": in_numpy,
-    }
-    for side in sides.values():
-        np.testing.assert_allclose(side(), in_numpy(), rtol=1e-3, atol=1e-3)
-    return sides
+    return agreeing(lambda: sess.run(plain, feed_dict), lambda: ours(*data), in_numpy)
+
+
+def rollout_sides(sess: Any, batch: int, steps: int) -> Sides:
+    """GAE over several episodes in each row, with shapes that are unknown when it is built."""
+    inputs = [tf.placeholder(dtype, [None, None]) for dtype in [tf.float32] * 3 + [tf.bool] * 2]
+    reward, value, next_value, terminated, truncated = inputs
+    numbers, ends = np.random.rand(3, batch, steps), np.random.rand(2, batch, steps) < 0.005
+    data = [*numbers.astype(np.float32), *ends]
+    delta = reward + 0.99 * next_value * tf.cast(~terminated, tf.float32) - value
+    decay = 0.99 * 0.95 * tf.cast(~(terminated | truncated), tf.float32)
+    scan = tf.scan(
+        lambda later, now: now[0] + now[1] * later,
+        (tf.transpose(delta), tf.transpose(decay)),
+        tf.zeros_like(delta[:, 0]),
+        back_prop=False,
+        reverse=True,
+    )
+    plain, feed_dict = tf.transpose(scan), dict(zip(inputs, data))
+    ours = U.function(inputs, U.generalized_advantage(*inputs, 0.99, 0.95))
+
+    def in_numpy() -> Any:
+        total = (data[0] + 0.99 * data[2] * ~data[3] - data[1]).T.copy()
+        factor = (np.float32(0.99 * 0.95) * ~(data[3] | data[4])).T.copy()
+        for step in range(steps - 2, -1, -1):
+            total[step] += factor[step] * total[step + 1]
+        return total.T
+
+    return agreeing(lambda: sess.run(plain, feed_dict), lambda: ours(*data), in_numpy)
+
+
+def agreeing(peer: Callable[[], Any], ours: Callable[[], Any], limit: Callable[[], Any]) -> Sides:
+    """Returns the three sides, once they are seen to give one answer."""
+    for side in peer, ours:
+        np.testing.assert_allclose(side(), limit(), rtol=1e-3, atol=1e-3)
+    return {"peer": peer, "ours": ours, "limit": limit}
 
 
 def advantage() -> Rows:
-    """Generalized advantages at three shapes."""
+    """Generalized advantages of padded episodes at three shapes, and of one rollout."""
     with U.make_session(0) as sess:
         for batch, steps in [(1, 2048), (32, 1000), (256, 1000)]:
             yield f"lambda_advantage [{batch}, {steps}]", advantage_sides(sess, batch, steps)
+        yield "generalized_advantage [32, 1000]", rollout_sides(sess, 32, 1000)
 
 
 def scaling() -> Rows:

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -17,7 +19,7 @@ def test_lengths_around_every_block_boundary(sess, varying):
     x, decay = tf.placeholder(tf.float64, [None, None]), tf.placeholder(tf.float64, [None, None])
     result = discounted_sum(x, decay if varying else tf.constant(0.999, tf.float64))
     random = np.random.RandomState(0)
-    for time in sorted({2**power + offset for power in range(12) for offset in (-1, 0, 1)}):
+    for time in sorted({2**power + offset for power in range(13) for offset in (-1, 0, 1)}):
         data = random.randn(2, time)
         decays = random.uniform(0.99, 1, data.shape) if varying else np.full(data.shape, 0.999)
         actual = sess.run(result, {x: data, decay: decays})
@@ -39,6 +41,13 @@ def _running_totals(values, rate):
     for value in values:
         total = value + rate * total
         yield total
+
+
+@pytest.mark.parametrize("varying", [False, True])
+def test_there_is_no_matrix_product_for_a_gpu_to_round(graph, varying):
+    x = tf.placeholder(tf.float32, [None, None])
+    discounted_sum(x, x if varying else tf.constant(0.9, tf.float64))
+    assert not re.search("MatMul|Conv|Einsum", str(graph.as_graph_def()))
 
 
 def test_the_graph_holds_one_scan_and_does_not_grow_with_time():

@@ -198,3 +198,53 @@ def test_shapes_that_differ_only_at_run_time_are_not_broadcast(sess, wrong, shap
     feeds = {x: np.zeros(shape if index == wrong else (2, 3)) for index, x in enumerate(inputs)}
     with pytest.raises(tf.errors.InvalidArgumentError):
         U.generalized_advantage(*inputs, 0.5, 0.5).eval(feeds)
+
+
+BIG = [[1e8, 1e8 + 1]]
+
+
+@pytest.mark.parametrize(
+    ("make_value", "dtype"),
+    [
+        (lambda: tf.constant(BIG, tf.float64), tf.float64),
+        (lambda: tf.constant(np.int64(BIG)), tf.float32),
+        (lambda: np.array(BIG), tf.float32),
+        (lambda: BIG, tf.float32),
+    ],
+)
+def test_a_wider_value_is_not_rounded_before_the_sum(sess, make_value, dtype):
+    result = U.lambda_advantage(tf.zeros([1, 2]), make_value(), [2], 1.0, 0.0)
+    assert (result.dtype, result.eval()[0, 0]) == (dtype, 1)
+
+
+def test_half_floats_are_summed_in_float32(sess):
+    result = U.discounted_return(tf.ones([1, 4001], tf.float16), [4001], 0.999)
+    assert result.dtype == tf.float16
+    assert result.eval()[0, 0] == np.float16((1 - 0.999**4001) / 0.001)
+
+
+def test_lengths_are_never_wrapped_or_truncated(sess):
+    for length in [2**32 + 1], np.array([2**63], np.uint64), tf.constant([2**32]), [3.0]:
+        assert U.discounted_return(REWARD, length, 1.0).eval().tolist() == [[3, 2, 1]]
+    with pytest.raises(U.ArgumentError, match="`length` must hold whole"):
+        U.discounted_return(REWARD, [2.5], 1.0)
+    length = tf.placeholder(tf.float32, [1])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`length`"):
+        U.discounted_return(REWARD, length, 1.0).eval({length: [2.5]})
+
+
+@pytest.mark.parametrize("shape", [[2], [None], None])
+def test_a_vector_of_rates_is_spread_as_the_originals_spread_it(sess, shape):
+    ones, zeros, rates = tf.ones([2, 2]), tf.zeros([2, 2]), tf.placeholder(tf.float32, shape)
+    by_row = [
+        U.discounted_return(ones, [2, 2], rates),
+        U.lambda_advantage(ones, zeros, [2, 2], 1.0, rates),
+    ]
+    by_column = U.lambda_return(ones, zeros, [2, 2], rates, 1.0)
+    results = [x.tolist() for x in sess.run([*by_row, by_column], {rates: [0.5, 0.25]})]
+    assert results == [[[1.5, 1], [1.25, 1]]] * 2 + [[[1.5, 1], [1.5, 1]]]
+
+
+def test_one_length_value_row_or_discount_serves_all_rows_as_in_the_originals(sess):
+    result = U.lambda_advantage(REWARD * 2, VALUE, [3], [0.5], 0.5)
+    assert result.eval().tolist() == [[-1.8125, -11.25, -29]] * 2

@@ -1,40 +1,65 @@
 """Discounted sums along the time axis of `[batch, time]` tensors.
 
 The sum to the end of a row is the recurrence `y[t] = x[t] + decay[t] * y[t + 1]`. A `tf.scan`
-pays some 10 microseconds for each step, so ours steps over blocks of time instead:
+pays some 10 microseconds for each step, so ours steps over 1,024 columns at a time:
 
-1. Sum each block on its own, all blocks at once.
-2. Those sums obey the same recurrence, over fewer steps. Solve it by blocks again, or by scan.
-3. Each block now knows the sum of all that follows it, and finishes, again all at once.
+1. Sum each block of 8 columns on its own, all blocks at once.
+2. Those sums obey the same recurrence. Join them by recursive doubling, over 1, 2, 4... blocks,
+   until each covers a window of 128.
+3. Scan over the windows, so that each sum reaches the end of its row.
+4. Each block now knows the sum of all that follows it, and finishes, again all at once.
 
 Nothing is divided or subtracted, so a decay of 0 cuts exactly and one of 1 loses no accuracy.
+There is no matrix product either, which a GPU would compute in TF32, to three digits.
 A decay is either a float64 scalar, or a tensor with the shape and type of `x`.
 """
 
 from __future__ import annotations
 
-from typing import Any, Callable, Sequence
+from typing import Sequence
 
 from tf_util.core.backend import tf
 from tf_util.core.types import Tensor
-from tf_util.nn.conversion import size_of_axis
 
-# Maps each block's own sum and its whole decay to the sum of everything after that block.
-SumAfter = Callable[[Tensor, Tensor], Tensor]
-
-# Steps in a block, level by level. Their product is the time that one step of the scan covers.
-_STEPPED_BLOCKS = (8, 8, 8)
-_OUTER_MATMUL_BLOCK = 32
-# Of these the one that needs least padding is used: with none, two copies of the data are saved.
-_INNER_MATMUL_BLOCKS = (32, 40, 25, 30, 28, 16)
+_BLOCK = 8
+_DOUBLINGS = 7
+_WINDOW = 2**_DOUBLINGS
 
 
-def discounted_sum(x: Tensor, decay: Tensor) -> Tensor:
-    """Returns `y[t] = x[t] + decay[t] * y[t + 1]`, where `y` is 0 after the last column."""
-    sizes: Sequence[Any] = _STEPPED_BLOCKS
-    if _is_constant(decay):
-        sizes = (_best_fit(size_of_axis(x, 1), _INNER_MATMUL_BLOCKS), _OUTER_MATMUL_BLOCK)
-    result = _sum_by_blocks(x, decay, sizes)
+def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) -> Tensor:
+    """Returns `y[t] = x[t] + decay[t] * y[t + 1]`, where `y` is 0 after the last column.
+
+    Where the booleans in `continues`, of the shape of `x`, are false, the decay counts as 0.
+    """
+    shape = tf.shape(x)
+    counts = tf.maximum((shape + [0, _BLOCK - 1]) // [1, _BLOCK], [0, 1])  # [batch, blocks]
+    padded_shape = counts * [1, _BLOCK]
+
+    def by_step(rows: Tensor, rows_shape: Tensor = shape) -> Tensor:
+        """Returns `[_BLOCK, batch * blocks]`: one row for each step of a block."""
+        padded = tf.pad(rows, tf.stack([[0, 0], padded_shape - rows_shape], axis=1))
+        return tf.transpose(tf.reshape(padded, [-1, _BLOCK]))
+
+    def by_step_cut(rows: Tensor) -> Tensor:
+        """As `by_step`, with 0 in the last column, so that no row's sum reaches into the next."""
+        return by_step(rows[:, :-1], tf.shape(rows[:, :-1]))
+
+    values = tf.unstack(by_step(x), _BLOCK)
+    if continues is None and _is_constant(decay):
+        factors = [tf.cast(decay, x.dtype)] * _BLOCK
+        sums = _run_backwards(values[:-1], factors[:-1], values[-1])[0]
+        totals = _join_constant(tf.reshape(sums, counts), decay**_BLOCK)
+        first, after = tf.reshape(totals, [-1]), tf.reshape(shift_left(totals), [-1])
+    else:
+        decays = tf.cast(decay, x.dtype) if _is_constant(decay) else by_step_cut(decay)
+        if continues is not None:  # Booleans are quicker to transpose than floats.
+            decays = tf.cast(by_step_cut(continues), x.dtype) * decays
+        factors = tf.unstack(decays, _BLOCK)
+        sums = _run_backwards(values[:-1], factors[:-1], values[-1])[0]
+        first = _join_varying(sums, tf.reduce_prod(decays, axis=0), counts)
+        after = tf.roll(first, -1, 0)
+    steps = [first, *_run_backwards(values[1:], factors[1:], after)]
+    result = tf.slice(tf.reshape(tf.transpose(tf.stack(steps)), padded_shape), [0, 0], shape)
     result.set_shape(x.shape)
     return result
 
@@ -61,72 +86,53 @@ def shift_left(x: Tensor, steps: int = 1) -> Tensor:
     return tf.concat([x[:, steps:], tf.zeros_like(x[:, :steps])], axis=1)
 
 
-def _sum_by_blocks(x: Tensor, decay: Tensor, sizes: Sequence[Any]) -> Tensor:
-    if not sizes:
-        return _sum_by_scan(x, decay)
-    batch, time, size = size_of_axis(x, 0), size_of_axis(x, 1), sizes[0]
-    count = (time + size - 1) // size
-    if len(sizes) == 1:  # A scan refuses to take no steps.
-        count = tf.maximum(count, 1) if tf.is_tensor(count) else max(count, 1)
+def _run_backwards(
+    values: Sequence[Tensor], factors: Sequence[Tensor], total: Tensor
+) -> list[Tensor]:
+    """Returns the recurrence at each of these steps, given the `total` after the last."""
+    totals = []
+    for value, factor in zip(values[::-1], factors[::-1]):
+        total = value + factor * total
+        totals.append(total)
+    return totals[::-1]
 
-    def to_blocks(rows: Tensor) -> Tensor:
-        return tf.reshape(tf.pad(rows, [[0, 0], [0, count * size - time]]), [-1, size])
 
-    def sum_after(block_sums: Tensor, block_decay: Tensor) -> Tensor:
-        if not _is_constant(block_decay):
-            block_decay = tf.reshape(block_decay, [batch, count])
-        totals = _sum_by_blocks(tf.reshape(block_sums, [batch, count]), block_decay, sizes[1:])
-        return tf.reshape(shift_left(totals), [-1])
+def _join_constant(sums: Tensor, decay: Tensor) -> Tensor:
+    """Solves the recurrence for `[batch, blocks]`. Powers of the decay are taken in float64."""
+    for level in range(_DOUBLINGS):
+        sums += tf.cast(decay, sums.dtype) * shift_left(sums, 2**level)
+        decay *= decay
+    return _scan_windows(sums, tf.cast(decay, sums.dtype))
+
+
+def _join_varying(sums: Tensor, decay: Tensor, counts: Tensor) -> Tensor:
+    """Solves the recurrence for rows that are laid end to end, each ending on a decay of 0."""
+    for level in range(_DOUBLINGS):
+        sums += decay * tf.roll(sums, -(2**level), 0)
+        decay *= tf.roll(decay, -(2**level), 0)
+
+    def scan() -> Tensor:
+        return tf.reshape(_scan_windows(tf.reshape(sums, counts), tf.reshape(decay, counts)), [-1])
+
+    return tf.cond(counts[1] > _WINDOW, scan, lambda: sums)
+
+
+def _scan_windows(sums: Tensor, decay: Tensor) -> Tensor:
+    """Returns `y[:, i] = sums[:, i] + decay[:, i] * y[:, i + _WINDOW]`."""
+    batch, count = tf.unstack(tf.shape(sums), 2)
+    windows = (count + _WINDOW - 1) // _WINDOW
+
+    def by_window(rows: Tensor) -> Tensor:
+        padded = tf.pad(rows, [[0, 0], [0, windows * _WINDOW - count]])
+        return tf.transpose(tf.reshape(padded, [batch, windows, _WINDOW]), [1, 0, 2])
 
     if _is_constant(decay):
-        blocks = _solve_by_matmul(to_blocks(x), decay, size, sum_after)
+        steps, step = by_window(sums), lambda total, x: x + decay * total
     else:
-        blocks = _solve_by_steps(to_blocks(x), to_blocks(decay), size, sum_after)
-    return tf.reshape(blocks, [batch, count * size])[:, :time]
-
-
-def _solve_by_matmul(blocks: Tensor, decay: Tensor, size: Any, sum_after: SumAfter) -> Tensor:
-    """Solves `[blocks, size]` with one decay, whose powers make a triangular matrix."""
-    steps = tf.range(size + 1)
-    powers = decay ** tf.cast(steps, tf.float64)
-    lags = tf.abs(steps[:, None] - steps[:-1])
-    weights = tf.matrix_band_part(tf.gather(tf.cast(powers, blocks.dtype), lags), -1, 0)
-    after = sum_after(tf.matmul(blocks, weights[:-1, :1]), powers[-1])
-    return tf.matmul(tf.concat([blocks, after[:, None]], axis=1), weights)
-
-
-def _solve_by_steps(blocks: Tensor, decay: Tensor, size: int, sum_after: SumAfter) -> Tensor:
-    """Solves `[blocks, size]` with a decay for each step, by an unrolled loop over the steps."""
-    decay = tf.transpose(decay)
-    steps = list(zip(tf.unstack(tf.transpose(blocks), size), tf.unstack(decay, size)))
-
-    def run_backwards(steps: list[tuple[Tensor, Tensor]], total: Tensor) -> list[Tensor]:
-        totals = []
-        for x, factor in reversed(steps):
-            total = x + factor * total
-            totals.append(total)
-        return totals[::-1]
-
-    block_sums = run_backwards(steps[:-1], steps[-1][0])[0]
-    after = sum_after(block_sums, tf.reduce_prod(decay, axis=0))
-    return tf.transpose(tf.stack(run_backwards(steps, after)))
-
-
-def _sum_by_scan(x: Tensor, decay: Tensor) -> Tensor:
-    factor = tf.cast(decay, x.dtype)
-    if _is_constant(decay):
-        steps, step = tf.transpose(x), lambda total, x: x + factor * total
-    else:
-        steps = (tf.transpose(x), tf.transpose(factor))
+        steps = (by_window(sums), by_window(decay))
         step = lambda total, pair: pair[0] + pair[1] * total  # noqa: E731
-    return tf.transpose(tf.scan(step, steps, tf.zeros_like(x[:, 0]), reverse=True))
-
-
-def _best_fit(time: Any, sizes: Sequence[int]) -> Any:
-    """Returns the block size that leaves the least padding after `time` steps."""
-    if tf.is_tensor(time):
-        return tf.gather(sizes, tf.argmin(-time % tf.constant(sizes)))
-    return min(sizes, key=lambda size: -time % size)
+    totals = tf.scan(step, steps, tf.zeros([batch, _WINDOW], sums.dtype), reverse=True)
+    return tf.reshape(tf.transpose(totals, [1, 0, 2]), [batch, windows * _WINDOW])[:, :count]
 
 
 def _is_constant(decay: Tensor) -> bool:
