@@ -115,13 +115,14 @@ def test_writing_into_a_result_changes_nothing(session, variable_kind, size):
             result[:] = 0
 
 
-def test_results_own_their_memory_exactly_when_those_of_session_run_do(session):
+def test_results_share_no_memory_that_those_of_session_run_do_not(session):
     x = tf.placeholder(tf.float32, [None])
     fetches, fed = [x * 2, tf.identity(x), tf.reshape(x, [-1, 1]), x], np.ones(64, np.float32)
     call = PreparedCall(fetches, [x])
     expected = [np.shares_memory(y, fed) for y in session.run(fetches, {x: fed})]
     for _ in range(25):
-        assert [np.shares_memory(y, fed) for y in call(session, [fed])] == expected
+        shared = [np.shares_memory(y, fed) for y in call(session, [fed])]
+        assert np.less_equal(shared, expected).all()
 
 
 def test_denormals_are_flushed_as_by_session_run_and_only_in_the_call(session):

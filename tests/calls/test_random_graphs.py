@@ -50,11 +50,12 @@ class RandomGraph:
         self.variables = [tf.Variable(0.5, use_resource=kind) for kind in (False, True)]
         self.beside = []  # Ops that must run in the same call.
         self.branch_tensors = []
-        middle = self.step(self.guard(self.x), depth=0)
+        plain = self.step(self.guard(self.x), depth=2)  # At this depth there is no control flow.
+        middle = self.step(plain, depth=0)
         end = self.step(self.step(self.waiting(middle), depth=0), depth=0)
         with tf.control_dependencies([end]):
             updates = [v.assign_add(tf.tanh(tf.reduce_sum(end))).op for v in self.variables]
-        self.fetch_sets = [[middle], [end, {"x": self.x}, *self.beside, *updates]]
+        self.fetch_sets = [[plain], [middle], [end, {"x": self.x}, *self.beside, *updates]]
         self.fetch_sets += [[tensor + 1] for tensor in self.branch_tensors[:1]]
 
     def guard(self, x):

@@ -11,19 +11,25 @@ from tf_util.core.backend import tf, tf2
 from tf_util.core.inspection import ops_needed_by
 
 
-def fake_routes(monkeypatch, pool_seconds, inline_seconds, op_type="Const", has_timeout=False):
+def fake_routes(monkeypatch, pool_seconds, inline_seconds, op_type="Switch", has_timeout=False):
     clock = SimpleNamespace(now=0.0)
     monkeypatch.setattr(routes, "time", SimpleNamespace(perf_counter=lambda: clock.now))
 
-    def route(on_calling_thread):
-        def call(sess, arrays):
-            clock.now += inline_seconds if on_calling_thread else pool_seconds
-            return "inline" if on_calling_thread else "pool"
+    def route(name):
+        def call(arrays):
+            clock.now += pool_seconds if name == "pool" else inline_seconds
+            return name
 
         return call
 
-    native = SimpleNamespace(has_timeout=has_timeout, one_thread_lock=None, route=route)
-    return routes.Routes(native, lambda: {op_type})
+    native = SimpleNamespace(
+        has_timeout=has_timeout,
+        one_thread_lock=None,
+        route=lambda on_calling_thread: route("inline" if on_calling_thread else "pool"),
+        callable_route=lambda: route("callable"),
+    )
+    op = SimpleNamespace(type=op_type, graph=tf.Graph())
+    return routes.Routes(native, SimpleNamespace(tensors=[], needed_ops=lambda: [op]))
 
 
 @pytest.mark.parametrize(
@@ -34,16 +40,22 @@ def test_the_quicker_route_wins_and_heavy_calls_never_leave_the_pool(
     monkeypatch, pool_seconds, inline_seconds, chosen, ever_inline
 ):
     table = fake_routes(monkeypatch, pool_seconds, inline_seconds)
-    taken = [table[3](None, ()) for _ in range(40)]
+    taken = [table[3](()) for _ in range(40)]
     assert taken[-10:] == [chosen] * 10
     assert ("inline" in taken) == ever_inline
-    assert table[12](None, ()) == "pool"  # Larger data is judged afresh.
+    assert table[12](()) == "pool"  # Larger data is judged afresh.
 
 
 @pytest.mark.parametrize("reason", [{"op_type": "SomeCustomOp"}, {"has_timeout": True}])
 def test_unknown_ops_and_timeouts_stay_in_the_pool(monkeypatch, reason):
     table = fake_routes(monkeypatch, 2e-4, 2e-5, **reason)
-    assert {table[3](None, ()) for _ in range(40)} == {"pool"}
+    assert {table[3](()) for _ in range(40)} == {"pool"}
+
+
+def test_only_a_plain_graph_with_small_feeds_gets_a_callable(monkeypatch):
+    table = fake_routes(monkeypatch, 2e-4, 2e-5, "MatMul")
+    last = [[table[scale](()) for _ in range(40)][-1] for scale in (3, 20)]
+    assert last == ["callable", "inline"]
 
 
 def not_allowed(*fetches):

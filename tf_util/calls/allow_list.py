@@ -73,16 +73,13 @@ _RANDOM_OPS = """
     StatelessRandomUniformIntV2 StatelessRandomUniformV2 StatelessTruncatedNormal
     StatelessTruncatedNormalV2
 """
-_VARIABLE_OPS = """
-    AssignAdd AssignAddVariableOp AssignSub AssignSubVariableOp CountUpTo ResourceGather
-    ResourceGatherNd ResourceStridedSliceAssign StridedSliceAssign
-"""
+_VARIABLE_OPS = "AssignAddVariableOp AssignSubVariableOp CountUpTo ResourceGather ResourceGatherNd"
 # Each of these also exists with the prefix `Resource`.
 _UPDATE_OPS = """
     ApplyAdaMax ApplyAdadelta ApplyAdagrad ApplyAdagradV2 ApplyAdam ApplyCenteredRMSProp ApplyFtrl
     ApplyGradientDescent ApplyMomentum ApplyRMSProp ScatterAdd ScatterDiv ScatterMax ScatterMin
     ScatterMul ScatterNdAdd ScatterNdSub ScatterNdUpdate ScatterSub ScatterUpdate
-    SparseApplyAdadelta SparseApplyAdagrad SparseApplyMomentum SparseApplyRMSProp
+    SparseApplyAdadelta SparseApplyAdagrad SparseApplyMomentum SparseApplyRMSProp StridedSliceAssign
 """
 _REPORTING_OPS = """
     Assert CheckNumerics CheckNumericsV2 HistogramSummary ImageSummary MergeSummary ScalarSummary
@@ -106,12 +103,19 @@ _CALLING_OPS = frozenset(
     "StatefulPartitionedCall".split()
 )
 
-ALLOWED_OPS = MOVING_OPS.union(
-    *map(str.split, [_ARRAY_OPS, _MATH_OPS, _NETWORK_OPS, _RANDOM_OPS, _VARIABLE_OPS]),
-    *map(str.split, [_UPDATE_OPS, _REPORTING_OPS, _BRANCH_OPS, _LOOP_OPS]),
-    ["Resource" + name for name in _UPDATE_OPS.split()],
-    ["ResourceApplyAdamWithAmsgrad", "ResourceApplyKerasMomentum"],
-    _CALLING_OPS,
+# These change a variable in place, by default without taking its lock.
+UNLOCKED_OPS = frozenset(
+    [prefix + name for name in _UPDATE_OPS.split() for prefix in ("", "Resource")]
+    + ["AssignAdd", "AssignSub", "ResourceApplyAdamWithAmsgrad", "ResourceApplyKerasMomentum"]
+)
+# A graph of only these also behaves the same on a second executor. It has no function, whose
+# state would start afresh there, and no branch, whose dead tensors a callable would return. The
+# session keeps one kernel for each of its stateful ops, so random streams go on.
+PLAIN_OPS = MOVING_OPS.union(
+    UNLOCKED_OPS, *map(str.split, [_ARRAY_OPS, _MATH_OPS, _NETWORK_OPS, _RANDOM_OPS, _VARIABLE_OPS])
+)
+ALLOWED_OPS = PLAIN_OPS.union(
+    _CALLING_OPS, *map(str.split, [_REPORTING_OPS, _BRANCH_OPS, _LOOP_OPS])
 )
 if tf.__version__.startswith("1."):
     # Without a pool, its executor schedules ops by recursion, so a loop could overflow the stack.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Sequence
 
 import numpy as np
+from numpy import ndarray
 
 from tf_util.calls.fetches import UnsupportedError, graph_element
 from tf_util.calls.native import CASTS_AFTERWARDS
@@ -30,24 +31,22 @@ class Feeds:
             raise UnsupportedError
         self._graph = graph
         self._adjust = adjust
-        self._dtypes = [np.dtype(tensor.dtype.as_numpy_dtype) for tensor in self.tensors]
+        dtypes = [np.dtype(tensor.dtype.as_numpy_dtype) for tensor in self.tensors]
+        self._numbered_dtypes = list(enumerate(dtypes))
         self._scale_of_checked: dict[tuple[Any, ...], int] = {}
 
-    def convert(self, values: Sequence[Any]) -> tuple[list[np.ndarray], int]:
+    def convert(self, values: Sequence[Any]) -> tuple[list[ndarray], int]:
         """Returns arrays that are right for the tensors, and log2 of their total size."""
-        arrays: list[np.ndarray] = []
-        shapes = []
-        for dtype in self._dtypes:
-            array = values[len(arrays)]
-            if type(array) is not np.ndarray or array.dtype is not dtype:
-                array = self._to_array(len(arrays), array)
-            arrays.append(array)
+        arrays, shapes = [*values], []
+        for index, dtype in self._numbered_dtypes:
+            array = arrays[index]
+            if type(array) is not ndarray or array.dtype is not dtype:
+                array = arrays[index] = self._to_array(index, dtype, array)
             shapes.append(array.shape)
         scale = self._scale_of_checked.get(tuple(shapes))
         return self._check(arrays) if scale is None else (arrays, scale)
 
-    def _to_array(self, index: int, value: Any) -> np.ndarray:
-        dtype = self._dtypes[index]
+    def _to_array(self, index: int, dtype: np.dtype, value: Any) -> ndarray:
         if type(value) is float and dtype.kind == "f":  # Rates and epsilons, which cannot fail.
             return np.asarray(value, dtype)
         is_handle = hasattr(value, "to_numpy_array")
@@ -70,7 +69,7 @@ class Feeds:
             raise UnsupportedError
         return array
 
-    def _check(self, arrays: list[np.ndarray]) -> tuple[list[np.ndarray], int]:
+    def _check(self, arrays: list[ndarray]) -> tuple[list[ndarray], int]:
         if self._adjust:
             arrays = [fit_array(tensor, array) for tensor, array in zip(self.tensors, arrays)]
         scale = sum(array.size for array in arrays).bit_length()

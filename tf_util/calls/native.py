@@ -2,7 +2,8 @@
 
 `Session.run` ends in one C function, which keeps an executor for each set of feeds, fetches and
 targets. A prepared call enters that same function, so the two share the executor and all of its
-state, such as the streams of random ops inside a `tf.function`.
+state, such as the streams of random ops inside a `tf.function`. TensorFlow's callables are a few
+microseconds quicker, but each has an executor of its own.
 
 Where any of this is missing, or `TF_UTIL_PUBLIC_API_ONLY=1` is set, `open_native` gives None and
 calls go through `Session.run`.
@@ -12,10 +13,12 @@ from __future__ import annotations
 
 import functools
 import importlib
+import operator
 import os
 import sys
 import threading
-from typing import Any, Callable, List, NoReturn, Optional, Sequence
+import weakref
+from typing import Any, Callable, List, NoReturn, Sequence
 
 import numpy as np
 
@@ -23,8 +26,8 @@ from tf_util.core.backend import tf
 from tf_util.core.caches import cached_on
 from tf_util.core.types import Graph, Operation, Session, Tensor
 
-# Maps a session and the fed arrays to the fetched values, or to None if the session is closed.
-Route = Callable[[Session, Sequence[np.ndarray]], Optional[List[Any]]]
+# Maps the fed arrays to the fetched values. It checks and converts nothing.
+Route = Callable[[Sequence[np.ndarray]], List[Any]]
 
 PUBLIC_API_ONLY = os.environ.get("TF_UTIL_PUBLIC_API_ONLY", "0") not in ("", "0")
 
@@ -37,9 +40,11 @@ CASTS_AFTERWARDS = not np.__version__.startswith("1.") and hasattr(
     sys.modules.get(_SESSION_MODULE), "numpy_compat"
 )
 
+is_closed: Callable[[Session], bool] = operator.attrgetter("_closed")
+
 
 class NativeCall:
-    """What `Session.run` does once it has checked its arguments. It does not hold the session.
+    """What `Session.run` does once it has checked its arguments.
 
     Attributes:
         has_timeout: Whether the session limits the time of a run.
@@ -54,7 +59,13 @@ class NativeCall:
         targets: Sequence[Operation],
     ) -> None:
         api = importlib.import_module(_SESSION_MODULE).tf_session
+        self._api, self._session = api, weakref.ref(sess)
         self._run, self._handle = api.TF_SessionRun_wrapper, sess._session
+        self._names = {
+            "feed": [tensor.name for tensor in feeds],
+            "fetch": [tensor.name for tensor in fetches],
+            "target": [op.name for op in targets],
+        }
         self._feeds = [tensor._as_tf_output() for tensor in feeds]
         self._fetches = [tensor._as_tf_output() for tensor in fetches]
         self._targets = [op._c_op for op in targets]
@@ -67,17 +78,27 @@ class NativeCall:
         sess._do_call(sess._extend_graph)
 
     def route(self, on_calling_thread: bool) -> Route:
-        """Returns the run as a function, which neither checks nor converts its arrays."""
+        """Returns the route through the executor of `Session.run`."""
         run, handle = self._run, self._handle
         feeds, fetches, targets = self._feeds, self._fetches, self._targets
         options = self._calling_thread_options if on_calling_thread else None
+        return lambda arrays: run(handle, options, dict(zip(feeds, arrays)), fetches, targets, None)
 
-        def route(sess: Session, arrays: Sequence[np.ndarray]) -> list[Any] | None:
-            if sess._closed:
-                return None
-            return run(handle, options, dict(zip(feeds, arrays)), fetches, targets, None)
+    def callable_route(self) -> Route | None:
+        """Returns a route through a callable on the calling thread, if TensorFlow can make one."""
+        try:
+            from tensorflow.core.protobuf.config_pb2 import CallableOptions
 
-        return route
+            options = CallableOptions(**self._names)
+            options.run_options.inter_op_thread_pool = _CALLING_THREAD
+            sess: Any = self._session()
+            # The callable is released when this object goes.
+            self._callable = sess._make_callable_from_options(options)
+            run, handle, key = self._api.TF_SessionRunCallable, self._handle, self._callable._handle
+        except (AttributeError, ImportError, TypeError, tf.errors.OpError):
+            return None  # If the graph is at fault, the other route will say how.
+        copy = operator.methodcaller("copy")  # A result may share the memory of a variable.
+        return lambda arrays: [*map(copy, run(handle, key, arrays, None))]
 
 
 @functools.lru_cache(maxsize=None)
@@ -95,7 +116,7 @@ def open_native(
     if PUBLIC_API_ONLY or not is_plain or sess.sess_str:
         return None
     try:
-        return None if sess._closed else NativeCall(sess, feeds, fetches, targets)
+        return None if is_closed(sess) else NativeCall(sess, feeds, fetches, targets)
     except (AttributeError, ImportError, TypeError, tf.errors.OpError):
         return None  # If the graph is at fault, `Session.run` will say how.
 

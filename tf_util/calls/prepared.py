@@ -5,10 +5,9 @@ from __future__ import annotations
 import weakref
 from typing import Any, Callable, Mapping, MutableMapping, Sequence
 
-from tf_util.calls.allow_list import reachable_op_types
 from tf_util.calls.feeds import Feeds
 from tf_util.calls.fetches import Fetches, Packer, UnsupportedError
-from tf_util.calls.native import open_native, raise_explained
+from tf_util.calls.native import is_closed, open_native, raise_explained
 from tf_util.calls.routes import Routes
 from tf_util.core.backend import tf
 from tf_util.core.caches import cached_on
@@ -46,11 +45,9 @@ class PreparedCall:
         if plan.feeds is not None:
             try:
                 values, scale = plan.feeds.convert(values)
-                if plan.routes is not None and not run_keywords:
-                    results = plan.routes[scale](sess, values)
-                    if results is not None:
-                        pack = plan.pack
-                        return results if pack is None else pack([*results, *values, None])
+                if plan.routes is not None and not run_keywords and not is_closed(sess):
+                    results = plan.routes[scale](values)
+                    return results if plan.pack is None else plan.pack([*results, *values, None])
             except UnsupportedError:
                 pass
             except tf.errors.OpError as error:
@@ -92,7 +89,7 @@ class PreparedCall:
             native = open_native(sess, plan.feeds.tensors, parts.tensors, parts.targets)
             if native is not None:
                 plan.pack = parts.pack
-                plan.routes = Routes(native, lambda: reachable_op_types(graph, parts.needed_ops()))
+                plan.routes = Routes(native, parts)
         return plan
 
 

@@ -130,7 +130,7 @@ class _Function:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Runs the graph in `sess=`, or else in the default session."""
-        if kwargs.get("sess") is not None and "sess" not in self._inputs.names:
+        if kwargs and kwargs.get("sess") is not None and "sess" not in self._inputs.names:
             sess = require_session(kwargs.pop("sess"), _CALLER)
         else:
             sess = self.default_session() or require_session(None, _CALLER)
