@@ -26,6 +26,14 @@ def test_lengths_around_every_block_boundary(sess, varying):
         np.testing.assert_allclose(actual, loop(data, decays), atol=1e-10)
 
 
+@pytest.mark.parametrize("time", [0, 1, 8, 9, 17, 4097])
+def test_lengths_that_are_known_when_built(sess, time):
+    data = np.random.RandomState(0).randn(2, time)
+    decays = [tf.constant(0.999, tf.float64), tf.constant(np.full(data.shape, 0.999))]
+    for actual in sess.run([discounted_sum(tf.constant(data), decay) for decay in decays]):
+        np.testing.assert_allclose(actual, loop(data, 0.999), atol=1e-10)
+
+
 @pytest.mark.parametrize("varying", [False, True])
 @pytest.mark.parametrize("rate", [0, 2**-7, 1 - 2**-10, 1])
 def test_100_000_steps_are_accurate_in_float32(sess, rate, varying):
@@ -54,7 +62,9 @@ def test_the_graph_holds_one_scan_and_does_not_grow_with_time():
     def op_types(time):
         with tf.Graph().as_default() as graph:
             discounted_sum(tf.placeholder(tf.float32, [4, time]), tf.constant(0.9, tf.float64))
-            return [op.type for op in graph.get_operations()]
+        definition = graph.as_graph_def()
+        bodies = [node for function in definition.library.function for node in function.node_def]
+        return [node.op for node in [*definition.node, *bodies]]
 
     short, long = op_types(10_001), op_types(1_000_001)
     assert len(short) == len(long)

@@ -1,12 +1,12 @@
 """Discounted sums along the time axis of `[batch, time]` tensors.
 
 The sum to the end of a row is the recurrence `y[t] = x[t] + decay[t] * y[t + 1]`. A `tf.scan`
-pays some 10 microseconds for each step, so ours steps over 1,024 columns at a time:
+pays some 10 microseconds for each step, so ours steps over a thousand columns or more at a time:
 
 1. Sum each block of 8 columns on its own, all blocks at once.
 2. Those sums obey the same recurrence. Join them by recursive doubling, over 1, 2, 4... blocks,
-   until each covers a window of 128.
-3. Scan over the windows, so that each sum reaches the end of its row.
+   until each covers a window of blocks.
+3. If a row has several windows, scan over them, so that each sum reaches the row's end.
 4. Each block now knows the sum of all that follows it, and finishes, again all at once.
 
 Nothing is divided or subtracted, so a decay of 0 cuts exactly and one of 1 loses no accuracy.
@@ -16,14 +16,16 @@ A decay is either a float64 scalar, or a tensor with the shape and type of `x`.
 
 from __future__ import annotations
 
+import functools
 from typing import Sequence
 
 from tf_util.core.backend import tf
 from tf_util.core.types import Tensor
+from tf_util.nn.conversion import size_of_axis
 
 _BLOCK = 8
-_DOUBLINGS = 7
-_WINDOW = 2**_DOUBLINGS
+_DOUBLINGS = 7  # Where the time is unknown.
+_MOST_DOUBLINGS = 9
 
 
 def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) -> Tensor:
@@ -34,6 +36,9 @@ def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) ->
     shape = tf.shape(x)
     counts = tf.maximum((shape + [0, _BLOCK - 1]) // [1, _BLOCK], [0, 1])  # [batch, blocks]
     padded_shape = counts * [1, _BLOCK]
+    time, doublings = size_of_axis(x, 1), _DOUBLINGS
+    if not tf.is_tensor(time):
+        doublings = min((max(time - 1, 0) // _BLOCK).bit_length(), _MOST_DOUBLINGS)
 
     def by_step(rows: Tensor, rows_shape: Tensor = shape) -> Tensor:
         """Returns `[_BLOCK, batch * blocks]`: one row for each step of a block."""
@@ -48,7 +53,7 @@ def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) ->
     if continues is None and _is_constant(decay):
         factors = [tf.cast(decay, x.dtype)] * _BLOCK
         sums = _run_backwards(values[:-1], factors[:-1], values[-1])[0]
-        totals = _join_constant(tf.reshape(sums, counts), decay**_BLOCK)
+        totals = _join_constant(tf.reshape(sums, counts), decay**_BLOCK, counts, doublings)
         first, after = tf.reshape(totals, [-1]), tf.reshape(shift_left(totals), [-1])
     else:
         decays = tf.cast(decay, x.dtype) if _is_constant(decay) else by_step_cut(decay)
@@ -56,7 +61,7 @@ def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) ->
             decays = tf.cast(by_step_cut(continues), x.dtype) * decays
         factors = tf.unstack(decays, _BLOCK)
         sums = _run_backwards(values[:-1], factors[:-1], values[-1])[0]
-        first = _join_varying(sums, tf.reduce_prod(decays, axis=0), counts)
+        first = _join_varying(sums, tf.reduce_prod(decays, axis=0), counts, doublings)
         after = tf.roll(first, -1, 0)
     steps = [first, *_run_backwards(values[1:], factors[1:], after)]
     result = tf.slice(tf.reshape(tf.transpose(tf.stack(steps)), padded_shape), [0, 0], shape)
@@ -97,42 +102,44 @@ def _run_backwards(
     return totals[::-1]
 
 
-def _join_constant(sums: Tensor, decay: Tensor) -> Tensor:
+def _join_constant(sums: Tensor, decay: Tensor, counts: Tensor, doublings: int) -> Tensor:
     """Solves the recurrence for `[batch, blocks]`. Powers of the decay are taken in float64."""
-    for level in range(_DOUBLINGS):
+    for level in range(doublings):
         sums += tf.cast(decay, sums.dtype) * shift_left(sums, 2**level)
         decay *= decay
-    return _scan_windows(sums, tf.cast(decay, sums.dtype))
+    scan = functools.partial(_scan_windows, sums, tf.cast(decay, sums.dtype), 2**doublings)
+    return tf.cond(counts[1] > 2**doublings, scan, lambda: sums)
 
 
-def _join_varying(sums: Tensor, decay: Tensor, counts: Tensor) -> Tensor:
+def _join_varying(sums: Tensor, decay: Tensor, counts: Tensor, doublings: int) -> Tensor:
     """Solves the recurrence for rows that are laid end to end, each ending on a decay of 0."""
-    for level in range(_DOUBLINGS):
+    for level in range(doublings):
         sums += decay * tf.roll(sums, -(2**level), 0)
         decay *= tf.roll(decay, -(2**level), 0)
 
     def scan() -> Tensor:
-        return tf.reshape(_scan_windows(tf.reshape(sums, counts), tf.reshape(decay, counts)), [-1])
+        rows = tf.reshape(sums, counts), tf.reshape(decay, counts)
+        return tf.reshape(_scan_windows(*rows, 2**doublings), [-1])
 
-    return tf.cond(counts[1] > _WINDOW, scan, lambda: sums)
+    return tf.cond(counts[1] > 2**doublings, scan, lambda: sums)
 
 
-def _scan_windows(sums: Tensor, decay: Tensor) -> Tensor:
-    """Returns `y[:, i] = sums[:, i] + decay[:, i] * y[:, i + _WINDOW]`."""
+def _scan_windows(sums: Tensor, decay: Tensor, window: int) -> Tensor:
+    """Returns `y[:, i] = sums[:, i] + decay[:, i] * y[:, i + window]`."""
     batch, count = tf.unstack(tf.shape(sums), 2)
-    windows = (count + _WINDOW - 1) // _WINDOW
+    windows = (count + window - 1) // window
 
     def by_window(rows: Tensor) -> Tensor:
-        padded = tf.pad(rows, [[0, 0], [0, windows * _WINDOW - count]])
-        return tf.transpose(tf.reshape(padded, [batch, windows, _WINDOW]), [1, 0, 2])
+        padded = tf.pad(rows, [[0, 0], [0, windows * window - count]])
+        return tf.transpose(tf.reshape(padded, [batch, windows, window]), [1, 0, 2])
 
     if _is_constant(decay):
         steps, step = by_window(sums), lambda total, x: x + decay * total
     else:
         steps = (by_window(sums), by_window(decay))
         step = lambda total, pair: pair[0] + pair[1] * total  # noqa: E731
-    totals = tf.scan(step, steps, tf.zeros([batch, _WINDOW], sums.dtype), reverse=True)
-    return tf.reshape(tf.transpose(totals, [1, 0, 2]), [batch, windows * _WINDOW])[:, :count]
+    totals = tf.scan(step, steps, tf.zeros([batch, window], sums.dtype), reverse=True)
+    return tf.reshape(tf.transpose(totals, [1, 0, 2]), [batch, windows * window])[:, :count]
 
 
 def _is_constant(decay: Tensor) -> bool:
