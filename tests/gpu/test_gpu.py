@@ -20,7 +20,7 @@ def used_fractions():
     return np.array([np.divide(*map(float, row.split(","))) for row in rows])
 
 def gpus_of(sess):
-    return [d.name[d.name.index("/device") :] for d in sess.list_devices() if d.device_type == "GPU"]
+    return [d.name.partition("/task:0")[2] for d in sess.list_devices() if d.device_type == "GPU"]
 """
 OUR_SETTINGS = {"TF_FORCE_GPU_ALLOW_GROWTH": None, "TF_UTIL_DEFAULT_GROWTH": None}
 

@@ -92,13 +92,13 @@ class NativeCall:
             options = CallableOptions(**self._names)
             options.run_options.inter_op_thread_pool = _CALLING_THREAD
             sess: Any = self._session()
-            # The callable is released when this object goes.
-            self._callable = sess._make_callable_from_options(options)
-            run, handle, key = self._api.TF_SessionRunCallable, self._handle, self._callable._handle
+            made = sess._make_callable_from_options(options)
+            run, handle = self._api.TF_SessionRunCallable, self._handle
         except (AttributeError, ImportError, TypeError, tf.errors.OpError):
             return None  # If the graph is at fault, the other route will say how.
         copy = operator.methodcaller("copy")  # A result may share the memory of a variable.
-        return lambda arrays: [*map(copy, run(handle, key, arrays, None))]
+        # The route holds `made`, which releases the callable when it is collected.
+        return lambda arrays: [*map(copy, run(handle, made._handle, arrays, None))]
 
 
 @functools.lru_cache(maxsize=None)

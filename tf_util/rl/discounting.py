@@ -34,7 +34,7 @@ def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) ->
     Where the booleans in `continues`, of the shape of `x`, are false, the decay counts as 0.
     """
     shape = tf.shape(x)
-    counts = tf.maximum((shape + [0, _BLOCK - 1]) // [1, _BLOCK], [0, 1])  # [batch, blocks]
+    counts = tf.maximum(tf.add(shape, [0, _BLOCK - 1]) // [1, _BLOCK], [0, 1])  # [batch, blocks]
     padded_shape = counts * [1, _BLOCK]
     time, doublings = size_of_axis(x, 1), _DOUBLINGS
     if not tf.is_tensor(time):
