@@ -1,25 +1,53 @@
+import os
+
 import pytest
 
 from tests.support import run_python
 
 PROGRAM = """
-import multiprocessing, numpy as np, tensorflow.compat.v1 as tf, tf_util as U
+import multiprocessing, os, sys
+import numpy as np, tensorflow.compat.v1 as tf, tf_util as U
 
-def work(size, **options):
-    with tf.Graph().as_default(), U.make_session(**options):
-        x = tf.placeholder(tf.float32, [size, size])
-        total = U.function([x], U.sum(U.dense(x, size, "d", tf.ones_initializer())))
+class Policy:
+    def __call__(self, x):
+        return U.dense(x, 2, "policy", tf.ones_initializer())
+
+    def get_all_variables(self):
+        return tf.global_variables()
+
+def work(name, threads):
+    with tf.Graph().as_default(), U.make_session(num_cpu=threads) as sess:
+        x = tf.placeholder(tf.float32, [600, 600])
+        policy = U.SmartModuleExport(Policy)
+        policy(x)
+        returns = U.discounted_return(tf.matmul(x, x), tf.fill([600], 600), 0.0)
         U.initialize()
-        return total(np.ones((size, size))).item() == size**3
+        assert U.function([x], U.max(returns))(np.ones((600, 600))) == 600
+        for _ in range(2):
+            U.save_state(name + "/state"), U.save_variables(name + "/variables")
+        U.load_state(name + "/state"), U.load_variables(name + "/variables")
+        policy.export(name + "/module", sess)
 
-work(256, num_cpu={threads})
-with multiprocessing.get_context("fork").Pool(2) as pool:
-    print(pool.map_async(work, [{size}] * 2).get(timeout=60))
+def fork(name, target=work):
+    worker = multiprocessing.get_context("fork").Process(target=target, args=[name, 2])
+    worker.start()
+    worker.join(120)
+    print(name, worker.exitcode, flush=True)
+    worker.kill()
+
+# So far only TensorFlow has run, with the pools of its eager context and of a plain session.
+with tf.Graph().as_default(), tf.Session() as sess:
+    x = tf.placeholder(tf.float32, [600, 600])
+    sess.run(tf.scan(lambda total, row: total + row, x @ x), {x: np.ones((600, 600))})
+assert "tf_util.graph.sessions" not in sys.modules
+fork("first")
+work("parent", 1)
+fork("second", lambda *args: (work(*args), fork("grandchild")))
 """
 
 
-@pytest.mark.parametrize("threads", [1, 2])
-def test_workers_forked_after_a_session_exists(threads):
-    result = run_python(PROGRAM.format(threads=threads, size=256))
-    assert result.stdout == "[True, True]\n"
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_worker_builds_runs_saves_and_exports(tmp_path):
+    result = run_python(PROGRAM, cwd=tmp_path, timeout=400)
+    assert result.stdout.splitlines() == ["first 0", "grandchild 0", "second 0"], result.stderr
     assert "can hang" not in result.stderr
