@@ -52,6 +52,7 @@ FLOWS = {
     "import sys\nif '--pause' in sys.argv:\n raw_input()": False,
     "{}.iteritems()": True,
     "import sys\nprint >>sys.stderr, 'x'": True,
+    "print([1 + 1], [2 + 2], not 1 < 2 < 3, not 0)": False,
     "import cPickle": True,
     "from packaging.removed import name": True,
     "from packaging import __version__, version": False,

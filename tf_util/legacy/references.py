@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
-from typing import Dict, Iterator, NamedTuple, Optional, Sequence
+from typing import Dict, Iterable, Iterator, NamedTuple, Optional, Sequence
 
 # For each scope from the inside out, its local names and the dotted names that they stand for.
 # A name that stands for no import is there too, with None.
 Aliases = Sequence[Dict[str, Optional[str]]]
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
+# The parser uses one object for all nodes of each of these kinds, so they have no one parent.
+_SHARED = (ast.boolop, ast.cmpop, ast.expr_context, ast.operator, ast.unaryop)
 # No real name has more parts; the limit keeps chains of aliases from growing without end.
 _MAX_PARTS = 16
 
@@ -23,10 +25,10 @@ class Reference(NamedTuple):
 
 
 class Scope(NamedTuple):
-    """A module or a function, its own nodes in source order, and the names that it sees."""
+    """A module or a function, its nodes in source order with their parents, and its names."""
 
     node: ast.AST
-    nodes: list[ast.AST]
+    nodes: dict[ast.AST, ast.AST]
     aliases: Aliases
 
 
@@ -41,7 +43,7 @@ def scopes(tree: ast.Module) -> Iterator[Scope]:
     pending: list[tuple[ast.AST, Aliases]] = [(tree, ())]
     while pending:
         node, outer = pending.pop()
-        nodes = list(_walk(node))
+        nodes = _walk(node)
         aliases = (_bindings(nodes, outer), *outer)
         yield Scope(node, nodes, aliases)
         pending += [(each, aliases) for each in nodes if isinstance(each, FUNCTIONS)]
@@ -72,27 +74,34 @@ def dotted(node: ast.AST, aliases: Aliases) -> str | None:
     return root and ".".join([*root.split("."), *reversed(attributes)][:_MAX_PARTS])
 
 
-def children(node: ast.AST) -> list[ast.AST]:
-    """Returns the children that are evaluated with a node: not the body of a function."""
-    if not isinstance(node, FUNCTIONS):
-        return list(ast.iter_child_nodes(node))
-    defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
-    return [*getattr(node, "decorator_list", ()), *defaults]
-
-
-def _walk(scope: ast.AST) -> Iterator[ast.AST]:
-    """It does not recurse, as trees can be very deep."""
-    if isinstance(scope, FUNCTIONS):
-        yield from (node for node in ast.iter_child_nodes(scope.args) if isinstance(node, ast.arg))
+def _walk(scope: ast.AST) -> dict[ast.AST, ast.AST]:
+    """Maps each node of a scope to its parent. It does not recurse, as trees can be very deep."""
     body = vars(scope)["body"]
-    stack = body[::-1] if isinstance(body, list) else [body]
+    top = body if isinstance(body, list) else [body]
+    if isinstance(scope, FUNCTIONS):
+        top = [*(each for each in ast.iter_child_nodes(scope.args) if type(each) is ast.arg), *top]
+    parents = {}
+    stack = [(node, scope) for node in reversed(top)]
     while stack:
-        node = stack.pop()
-        yield node
-        stack += reversed(children(node))
+        node, parent = stack.pop()
+        parents[node] = parent
+        stack += [(child, node) for child in reversed(_children(node))]
+    return parents
 
 
-def _bindings(nodes: list[ast.AST], outer: Aliases) -> dict[str, str | None]:
+def _children(node: ast.AST) -> list[ast.AST]:
+    """Returns the children that are evaluated with a node: not the body of a function."""
+    if isinstance(node, (ast.Name, ast.arg)):
+        return []
+    if isinstance(node, ast.Attribute):
+        return [node.value]
+    if isinstance(node, FUNCTIONS):
+        defaults = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
+        return [*getattr(node, "decorator_list", ()), *defaults]
+    return [child for child in ast.iter_child_nodes(node) if not isinstance(child, _SHARED)]
+
+
+def _bindings(nodes: Iterable[ast.AST], outer: Aliases) -> dict[str, str | None]:
     local: dict[str, str | None] = {}
     for node in nodes:
         if isinstance(node, (ast.Import, ast.ImportFrom)):

@@ -76,6 +76,7 @@ _CAUGHT = set("AttributeError BaseException Exception ImportError ModuleNotFound
 _CAUGHT |= {"NameError", "SyntaxError"}
 # Globals that are defined by each other could otherwise take exponential time.
 _MOST_INDIRECTIONS = 3
+_OPPOSITES = {Reach.ALWAYS: Reach.NEVER, Reach.NEVER: Reach.ALWAYS}
 _OPTIONAL = (Reach.OPTIONAL, Reach.OPTIONAL)
 
 
@@ -106,21 +107,22 @@ def module_constants(scopes: list[references.Scope]) -> dict[str, ast.expr]:
 
 def contexts(scope: references.Scope, constants: dict[str, ast.expr]) -> dict[ast.AST, Context]:
     """Returns the context of each node of a scope."""
-    found: dict[ast.AST, Context] = {}
+    found = {scope.node: Context()}
     tests = [_Evaluator(scope.aliases, constants, name) for name in ("__main__", "module")]
-    for node in scope.nodes:  # A node comes before its children.
-        context = found.setdefault(node, Context())
-        found.update(dict.fromkeys(references.children(node), context))
-        for branch, reaches in _branches(node, tests):
-            found.update(dict.fromkeys(branch, context.within(*reaches)))
+    for node, parent in scope.nodes.items():  # A node comes before its children.
+        context = found.setdefault(node, found[parent])
+        if isinstance(node, (ast.If, ast.IfExp, ast.Try, ast.With)):
+            for branch, reaches in _branches(node, tests):
+                found.update(dict.fromkeys(branch, context.within(*reaches)))
     return found
 
 
 def _branches(node: ast.AST, tests: list[_Evaluator]) -> Iterator[tuple[list[Any], Any]]:
     if isinstance(node, (ast.If, ast.IfExp)):
-        for taken_if, branch in ((True, node.body), (False, node.orelse)):
-            reaches = [test.reach(node.test, taken_if) for test in tests]
+        reaches = [test.reach(node.test, True) for test in tests]
+        for branch in (node.body, node.orelse):
             yield branch if isinstance(branch, list) else [branch], reaches
+            reaches = [_OPPOSITES.get(reach, reach) for reach in reaches]
     elif isinstance(node, ast.Try):
         # A handler is an alternative to the body, so only one of the two need work.
         if any(_catches(each.type) and not _gives_up(each.body[-1]) for each in node.handlers):

@@ -82,16 +82,13 @@ class Module:
             self._read_scope(scope, branches.contexts(scope, constants))
 
     def _read_scope(self, scope: references.Scope, contexts: dict[ast.AST, Context]) -> None:
-        parents = {child: node for node in scope.nodes for child in references.children(node)}
-
         def add(kind: Kind, name: str, node: ast.AST, most: Reach = Reach.ALWAYS) -> None:
-            context = contexts[node].within(most, most)
+            context = contexts[node] if most is Reach.ALWAYS else contexts[node].within(most, most)
             self.uses.append(Use(kind, name, getattr(node, "lineno", 1), scope.node, context))
 
         for name, node, is_import in references.find_in(scope):
             add(Kind.IMPORT if is_import else Kind.NAME, name, node)
-        for node in scope.nodes:
-            parent = parents.get(node)
+        for node, parent in scope.nodes.items():
             old_name = _python_2_name(node, parent, scope)
             if old_name:
                 add(Kind.PYTHON_2, old_name, node)
@@ -113,7 +110,7 @@ class Module:
                     add(kind, name, node, most)
 
 
-def _python_2_name(node: ast.AST, parent: ast.AST | None, scope: references.Scope) -> str | None:
+def _python_2_name(node: ast.AST, parent: ast.AST, scope: references.Scope) -> str | None:
     if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
         if node.id == "print" and isinstance(getattr(parent, "op", None), ast.RShift):
             return "print >>"
@@ -126,7 +123,7 @@ def _python_2_name(node: ast.AST, parent: ast.AST | None, scope: references.Scop
 
 
 def _string_uses(
-    node: ast.AST, parent: ast.AST | None, scope: references.Scope
+    node: ast.AST, parent: ast.AST, scope: references.Scope
 ) -> Iterator[tuple[Kind, str, Reach]]:
     text = branches.constant(node)
     callee = _callee(parent, scope) if isinstance(parent, ast.Call) else ""

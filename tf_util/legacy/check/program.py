@@ -49,6 +49,7 @@ class Program:
         self._path = path
         self._is_script: set[Module] = set()
         self._index: dict[str, list[Path]] | None = None
+        self._real_path = functools.lru_cache(maxsize=None)(os.path.realpath)
         self._edited_path: list[Path] = []
         self._targets: dict[tuple[Module, str], Target | None] = {}
         self._reach: dict[ast.AST, Reach] = collections.defaultdict(lambda: Reach.NEVER)
@@ -57,7 +58,7 @@ class Program:
 
     def load(self, path: str) -> Module:
         """Reads a file once, whatever path leads to it."""
-        key = os.path.realpath(path)
+        key = self._real_path(path)
         if key not in self.modules:
             is_near = not os.path.isabs(self._path) and os.path.isabs(path)
             module = self.modules[key] = Module(os.path.relpath(path) if is_near else path)
