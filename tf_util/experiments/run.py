@@ -106,7 +106,7 @@ class Run:
         """
         if not self._is_training:
             return False
-        self._bar.update(self.steps - self._steps_before_turn)
+        self._bar.update(min(self.steps, self._total_steps) - self._steps_before_turn)
         self._log_pace()
         self._steps_before_turn = self.steps
         # Every rank must stop after the same turn, whichever of them got the signal.
@@ -260,7 +260,8 @@ class Run:
         self._events = EventLog(self.logdir, "run")
         self._training.callback(self._events.close)
         if self.steps == 0:
-            self._events.add_flags(flags, str(self.logdir))
+            # HParams cuts long names short, and joins the runs that share one.
+            self._events.add_flags(flags, f"{self.logdir.name} in {self.logdir.parent}")
         self._events.restart_at(self.steps + 1)
 
     def _restore(self) -> None:
