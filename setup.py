@@ -47,7 +47,8 @@ setup(
             "pygame",
             'tf-keras; python_version >= "3.9"',
             'tf-slim>=1.1; python_version >= "3.9"',
-            'tensorflow-probability>=0.23; python_version >= "3.9"',
+            # Its `tf` extra keeps pip from pairing it with a TensorFlow that is too old for it.
+            'tensorflow-probability[tf]>=0.23; python_version >= "3.9"',
             # The last releases that can promote types as NumPy 1 did.
             'numpy<2.1; python_version >= "3.9" and python_version < "3.13"',
             'numpy<2.2; python_version >= "3.13"',
