@@ -131,7 +131,7 @@ def write_weights() -> None:
     def record(name: str, variables: list[Any], sess: tf.Session) -> None:
         weights[name] = {v.op.name: sess.run(v).tolist() for v in variables}
 
-    # Up to 2.5, Stable-Baselines gave this same writer a list in place of a dictionary.
+    # Early Stable-Baselines gave this same writer a list in place of a dictionary.
     model = stable_baselines.PPO2(
         "MlpPolicy",
         gym.make("CartPole-v1"),

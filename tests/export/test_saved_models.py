@@ -39,6 +39,19 @@ def test_other_files_and_permissions_outlive_an_export(sess, tmp_path):
     assert sess.run(w) == 2
 
 
+@pytest.mark.skipif(tf.__version__.startswith("1."), reason="TensorFlow 1.15 has no ram://")
+def test_replacing_an_export_at_a_gfile_url(sess):
+    w = tf.get_variable("w", [])
+    for value in 1, 2:
+        U.set_value(w, value)
+        U.export_saved_model("ram://exports/m", {}, {"w": w}, overwrite=True)
+        with U.atomic_write(f"ram://exports/m/notes{value}") as file:
+            file.write(b"kept")
+    U.set_value(w, 0)
+    U.load_variables("ram://exports/m")
+    assert sess.run(w) == 2 and tf.io.gfile.exists("ram://exports/m/notes1")
+
+
 @pytest.mark.parametrize(
     "arguments, message",
     [

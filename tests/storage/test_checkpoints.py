@@ -154,6 +154,13 @@ def test_a_copied_folder_gives_its_own_checkpoint(sess, pair, tmp_path):
     assert sess.run(pair[0]) == 1
 
 
+def test_a_missing_data_file_is_not_damage(pair, tmp_path):
+    U.save_state(tmp_path / "m")
+    (tmp_path / "m.data-00000-of-00001").unlink()
+    with pytest.raises(FileNotFoundError, match=r"lacks a \.data file"):
+        U.load_state(tmp_path / "m")
+
+
 def test_the_name_checkpoint(sess, pair, tmp_path):
     U.save_state(tmp_path / "a" / "checkpoint")
     U.set_value(pair[0], 2)

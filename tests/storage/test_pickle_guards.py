@@ -59,9 +59,9 @@ def repeated(first, use):
     return first + b"q\x090(" + use * 200 + b"l"
 
 
-def chain(link):
+def chain(link, count):
     """Each link holds the last, which it finds in the memo."""
-    return b"Nq\x090" + (link + b"q\x090") * 100_000
+    return b"Nq\x090" + (link + b"q\x090") * count
 
 
 ATTACKS = {
@@ -114,6 +114,7 @@ ATTACKS = {
         array((1,), F8, value(bytes(8))) + array((9,), F8, value(bytes(8))),
         "claims",
     ),
+    "items of no size": (array((2**40,), dtype("V0"), value(b"")), "no size"),
     "negative shape": (array((-1, -1), F8, value(bytes(8))), "invalid shape"),
     "too many axes": (array((1,) * 99, F8, value(bytes(8))), "invalid shape"),
     "filled twice": (array((1,), F8, value(bytes(8)), array((1,), F8, value(bytes(8)))), "twice"),
@@ -139,7 +140,7 @@ ATTACKS = {
         "more data",
     ),
     "chain of deques": (
-        b"ccollections\ndeque\nq\x08" + chain(b"h\x08)Rh\x09a") + b"h\x09",
+        b"ccollections\ndeque\nq\x08" + chain(b"h\x08)Rh\x09a", 300_000) + b"h\x09",
         "nested",
     ),
     "trajectory of numbers": (
@@ -184,7 +185,7 @@ def test_the_pieces_of_the_attacks_are_sound(load):
 def test_a_discarded_chain_of_arrays_is_freed_without_recursion(load):
     start = b"cnumpy.core.multiarray\n_reconstruct\nq\x06cnumpy\nndarray\nNN\x87q\x07" + OBJECT
     link = array((1,), b"h\x08", b"]h\x09a", start=b"h\x06h\x07R")
-    assert load(start + b"q\x08" + chain(link) + b"K\x07") == 7
+    assert load(start + b"q\x08" + chain(link, 100_000) + b"K\x07") == 7
 
 
 def test_an_extension_code_that_this_process_has_used(load):

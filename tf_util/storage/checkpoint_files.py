@@ -23,7 +23,7 @@ from tf_util.core.backend import tf
 from tf_util.graph.sessions import helper_session
 from tf_util.storage import file_kinds, files, locating
 from tf_util.storage.atomic import atomic_write
-from tf_util.storage.errors import MismatchError
+from tf_util.storage.errors import MismatchError, PathNotFoundError
 from tf_util.storage.locating import INDEX, Source, data_suffixes
 
 _META = ".meta"
@@ -83,6 +83,10 @@ class Checkpoint:
                 value = self._reader.get_tensor(key)
             except tf.errors.UnimplementedError:  # The V1 format's slices, and its rarer dtypes.
                 return None
+            except tf.errors.NotFoundError as error:
+                raise PathNotFoundError(
+                    f"The checkpoint {self._path!r} lacks a .data file. Copy all of its files."
+                ) from error
         return np.asarray(value, object if self.dtypes[key] == tf.string else None)
 
 

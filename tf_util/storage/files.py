@@ -155,7 +155,8 @@ def list_folder(folder: str) -> list[str]:
     try:
         with file_errors("list", folder):
             if is_url(folder):
-                return [name.strip("/") for name in gfile().listdir(folder)]
+                # Some file systems also list what is in the folders below.
+                return sorted({name.strip("/").split("/")[0] for name in gfile().listdir(folder)})
             return os.listdir(folder or os.curdir)
     except PathNotFoundError:
         return []

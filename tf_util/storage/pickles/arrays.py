@@ -278,5 +278,7 @@ def _check_size(data: Any, dtype: np.dtype, shape: Any) -> None:
     count = element_count(shape)
     if dtype.shape or dtype.hasobject:
         raise ValueError("an array has an invalid dtype")
-    if len(data) != count * dtype.itemsize or (count > 1 and not data):
+    if len(data) != count * dtype.itemsize:
         raise ValueError(f"an array claims {count * dtype.itemsize} bytes and holds {len(data)}")
+    if count > 1 and not data:
+        raise UnsafeFileError(f"An array in it has items of no size. {limits.TRUST_HINT}")
