@@ -41,6 +41,8 @@ def replacing_export(path: str, overwrite: bool) -> Iterator[str]:
                 files.sync(written)
         # Not in the staging folder, which the next save would clear if this one is killed.
         old = f"{target}.replaced-{uuid.uuid4().hex[:8]}"
+        if files.is_url(target):  # ram:// takes what starts with a folder's name to be inside it.
+            old = os.path.join(parent, "_" + os.path.basename(old))
         try:
             if files.is_folder(target):
                 _move_folder(target, old)

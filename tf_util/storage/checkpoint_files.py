@@ -9,6 +9,7 @@ second switch ends on them. At every moment any reader, a plain Saver too, finds
 from __future__ import annotations
 
 import contextlib
+import errno
 import itertools
 import os
 import re
@@ -83,7 +84,9 @@ class Checkpoint:
                 value = self._reader.get_tensor(key)
             except tf.errors.UnimplementedError:  # The V1 format's slices, and its rarer dtypes.
                 return None
-            except tf.errors.NotFoundError as error:
+            except tf.errors.OpError as error:
+                if os.strerror(errno.ENOENT) not in str(error):
+                    raise
                 raise PathNotFoundError(
                     f"The checkpoint {self._path!r} lacks a .data file. Copy all of its files."
                 ) from error

@@ -86,8 +86,9 @@ def file_errors(action: str, path: str) -> Iterator[None]:
 def is_access_error(error: Exception) -> bool:
     """Whether an error says that a file could not be reached, and nothing about its content."""
     names = ("PermissionDenied", "Unauthenticated", "Unavailable", "ResourceExhausted")
-    is_named = _is_tensorflows(error) and type(error).__name__.startswith(names)
-    return is_named or isinstance(error, PermissionError)
+    if _is_tensorflows(error):  # The checkpoint reader of TensorFlow 2 gives only a message.
+        return type(error).__name__.startswith(names) or os.strerror(errno.EACCES) in str(error)
+    return isinstance(error, PermissionError)
 
 
 def open_file(path: str, buffering: int = -1) -> BinaryIO:
@@ -155,8 +156,7 @@ def list_folder(folder: str) -> list[str]:
     try:
         with file_errors("list", folder):
             if is_url(folder):
-                # Some file systems also list what is in the folders below.
-                return sorted({name.strip("/").split("/")[0] for name in gfile().listdir(folder)})
+                return [name.strip("/") for name in gfile().listdir(folder)]
             return os.listdir(folder or os.curdir)
     except PathNotFoundError:
         return []
