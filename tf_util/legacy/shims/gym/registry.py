@@ -82,7 +82,7 @@ def _register_old_ids(specs: Any) -> None:
         if env_id not in known and env_id not in ids.SUCCESSORS:
             specs[env_id] = _Spec(env_id, f"gym.envs.{family}:NotInstalled")
     successors = {**ids.SUCCESSORS, **{old: new for old, (new, _) in ids.older().items()}}
-    for retired in successors.keys() - known:
+    for retired in sorted(successors.keys() - known):
         spec = specs[retired] = copy.copy(specs[successors[retired]])
         spec.id, spec.successor, spec.kwargs = retired, successors[retired], dict(spec.kwargs)
     specs._length = len(list(iter(specs)))

@@ -6,6 +6,7 @@ import functools
 import importlib.util
 import os
 import sys
+import warnings
 from typing import Any, Mapping
 
 from tf_util.core.versions import release_of
@@ -37,15 +38,16 @@ def _real_one_serves_gym() -> bool:
         return False
 
 
-def _configure_sdl() -> None:
+def _configure_pygame() -> None:
     # SDL turns SIGTERM into a window event, which an old program never reads.
     os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated")  # pygame imports it.
 
 
 LIBRARY = Library(
     "pyglet",
     views={"pyglet": View(deferred(f"{__name__}.view:load"), _is_shown_to)},
     refused={"pyglet": ADVICE},
-    on_start=_configure_sdl,
+    on_start=_configure_pygame,
 )
