@@ -29,6 +29,10 @@ CALLS = run_cache.RUNS_BEFORE_PREPARING + 2 * routes._TRIAL_CALLS + 6
 FAILING = 13.0
 
 
+def negate(value):
+    return -value
+
+
 @contextlib.contextmanager
 def control_flow(v2):
     switches = [tf.disable_control_flow_v2, tf.enable_control_flow_v2]
@@ -127,7 +131,7 @@ class RandomGraph:
                 return x + draw(tf.shape(x), seed=self.random.randrange(1, 100))
 
         def python():
-            return tf.reshape(tf.py_func(np.negative, [x], tf.float32), [-1])
+            return tf.reshape(tf.py_func(negate, [x], tf.float32), [-1])
 
         leaves = [noise, noise, noise, variable, variable, python, lambda: tf.tanh(x * 1e-20 * x)]
         return self.random.choice([cond, loop, call] * 4 * (depth < 2) + leaves)()
