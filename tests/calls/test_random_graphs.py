@@ -276,3 +276,19 @@ def test_a_timeout_stops_a_call(graph, way, build):
             call(0)
         with pytest.raises(tf.errors.DeadlineExceededError):
             call(10**12)
+
+
+@every_way
+@every_size
+def test_a_dead_tensor_is_an_error_and_a_stream_in_a_function_never_repeats(graph, way, threads):
+    flag, inside = tf.placeholder(tf.bool, []), []
+    with control_flow(v2=False):
+        tf.cond(flag, lambda: inside.append(tf.ones([]) * 2) or inside[0], lambda: 0.0)
+    noise = tf2.function(lambda: tf.random_uniform([], dtype=tf.float64, seed=1), autograph=False)()
+    with open_session(threads) as sess:
+        branch, draw = way(sess, [flag], [inside[0] + 1]), way(sess, [], [noise])
+        assert [branch(True) for _ in range(CALLS)] == [[3]] * CALLS
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            branch(False)
+        mixed = [x for _ in range(CALLS) for x in draw() + run_cache._plain_run(sess, [noise])]
+        assert len(set(mixed)) == 2 * CALLS
