@@ -26,7 +26,7 @@ _NUMERIC = {
     dtype.str[1:]: (dtype, dtype.__reduce__()[2]) for dtype in map(np.dtype, "?bBhHiIqQlLefdFD")
 }
 _Layouts = Tuple[Any, Dict[int, Tuple[int, ...]]]
-_NO_LAYOUTS: _Layouts = None, {}
+_NO_LAYOUTS: _Layouts = (None, {})
 _SCALAR: Any = np.float64().__reduce__()[0]
 
 
