@@ -46,7 +46,12 @@ def test_tf_keras_serves_with_one_notice_until_keras_is_installed(tmp_path):
 
 @needs_keras
 def test_the_option_keeps_tf_keras(tmp_path):
-    source = "import keras; print(keras.optimizers.Adam(learning_rate=0.5).__module__)"
+    source = f"""
+        import keras
+        model = keras.models.load_model({str(ROOT / "tests/fixtures/runner/keras-1.0/model.h5")!r})
+        model.compile(keras.optimizers.Adam(learning_rate=0.5), "mse")
+        print(model.__module__)
+    """
     result = run_source(tmp_path, source, "--keras=tf")
     assert result.stdout.startswith("tf_keras.") and "tf-util:" not in result.stderr
 

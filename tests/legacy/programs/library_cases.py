@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 SETUP = """
-import _thread, io, json, math, pickle, queue, random, sys, threading
+import _thread, io, json, math, os, pickle, queue, random, sys, threading
 import h5py, matplotlib, numpy as np, pandas as pd, scipy, scipy.stats
 matplotlib.use("Agg", warn=False)
 import matplotlib.pyplot as plt
@@ -122,7 +122,7 @@ table.set_value("s", "left", 7); table
 mixed.n[-1]
 mixed.loc[0, "n"] += 0.5; mixed
 [table.drop("left", 1), table.any(1), table.sort_values("left", 0, False), table.dropna(1)]
-[mixed.mean(), mixed.groupby("k").mean(), mixed.corr()]
+[mixed.mean(), mixed.groupby("k").mean(), mixed.corr(), mixed.astype(object).mean()]
 [mixed.groupby("k").n.agg([np.mean, np.std]), mixed.groupby("k").agg({"n": np.std})]
 pd.Series([1, None, 3]).fillna(method="pad")
 [pd.Series(["a.b", "ab"]).str.replace(pattern, "") for pattern in (".", "[ab]")]
@@ -150,6 +150,7 @@ random.randint(0, 2.5)
 items = list(range(6)); random.shuffle(items, random.random); items
 [math.factorial(5.0), json.loads("1", encoding="utf-8"), sys.setcheckinterval(100)]
 open("a.py", "w").write("x = 1"); import imp; imp.load_source("a", "a.py").x
+open("b.py", "w").write("x = 2"); import imp; imp.load_module("b", *imp.find_module("b", [os.getcwd()])).x
 import cgi, pipes; [cgi.escape("<"), pipes.quote("a b")]
 """  # noqa: E501
 

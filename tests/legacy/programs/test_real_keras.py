@@ -76,6 +76,13 @@ def test_files_and_pickles_round_trip(tmp_path):
         assert copy.predict(X) == close(model.predict(X))
 
 
+def test_a_lambda_layer_from_python_3_7():
+    model = keras.models.model_from_json((REAL / "lambda.json").read_text())
+    assert model.predict(X) == close(3 * X.mean(axis=1))
+    again = keras.models.model_from_json(model.to_json())
+    assert again.predict(X) == close(3 * X.mean(axis=1))
+
+
 def test_a_variable_made_after_a_call_is_initialized():
     model = models.build(layers.Dense(1))
     for value in range(3):
@@ -132,6 +139,7 @@ def test_errors_that_tf_keras_would_not_raise_name_the_option():
         ("models.build(layers.Dense(1)).predict(X, workers=1)", sys.version_info >= (3, 10)),
         ("models.build(layers.Dense(1)).predict(X[0])", False),
         ("keras.Model(x := tf.keras.Input([1]), layers.Dense(1)(x))", True),
+        ("tf.keras.Sequential().compile(keras.optimizers.SGD(), 'mse')", True),
         ("layers.Dunce", False),
         ("sorted([], upside_down=True)", False),
     ],

@@ -162,7 +162,9 @@ def _sys(module: Any) -> None:
 
 def _imp(imp: Any) -> None:
     import importlib.util
-    from importlib.machinery import SourceFileLoader
+    from importlib.machinery import PathFinder, SourceFileLoader
+
+    source, compiled, package = 1, 3, 5
 
     def load_source(name: str, pathname: str, file: Any = None) -> Any:
         loader = SourceFileLoader(name, pathname)
@@ -172,7 +174,25 @@ def _imp(imp: Any) -> None:
         loader.exec_module(module)
         return sys.modules[name]
 
-    patching.supply(imp, load_source=load_source, new_module=type(sys), reload=importlib.reload)
+    def find_module(name: str, path: Any = None) -> tuple[Any, Any, Any]:
+        spec = PathFinder.find_spec(name, path) if path else importlib.util.find_spec(name)
+        if spec is None:
+            raise ImportError(f"No module named {name!r}", name=name)
+        if spec.submodule_search_locations:
+            return None, spec.submodule_search_locations[0], ("", "", package)
+        if not str(spec.origin).endswith(".py"):
+            return None, spec.origin, ("", "", compiled)
+        return open(str(spec.origin), "rb"), spec.origin, (".py", "r", source)
+
+    def load_module(name: str, file: Any, pathname: str, description: Any) -> Any:
+        if description[2] == compiled:
+            return importlib.import_module(name)
+        is_package = description[2] == package
+        return load_source(name, os.path.join(pathname, "__init__.py") if is_package else pathname)
+
+    patching.supply(imp, PY_SOURCE=source, C_EXTENSION=compiled, PKG_DIRECTORY=package)
+    patching.supply(imp, find_module=find_module, load_module=load_module, load_source=load_source)
+    patching.supply(imp, new_module=type(sys), reload=importlib.reload)
 
 
 def _pipes(pipes: Any) -> None:

@@ -67,6 +67,11 @@ def test_every_private_name_that_has_moved_resolves():
     assert [path for path in layout.moved_names() if not is_importable(path)] == []
 
 
+def test_a_private_module_of_today_that_a_pickle_may_name():
+    path = "tensorflow.python.keras.legacy_tf_layers.core"
+    assert pickle.loads(f"c{path}\nDense\n.".encode()).__module__ == path
+
+
 def test_an_optimizer_built_on_private_ops(sess):
     from tensorflow.python.training import slot_creator, training_ops
 

@@ -7,15 +7,17 @@ import re
 import sys
 import threading
 import traceback
-from types import ModuleType
-from typing import Any, Callable
+from types import FrameType, ModuleType
+from typing import Any, Callable, Iterable
 
 from tf_util.legacy.imports.parts import RELEASES
+from tf_util.legacy.shims import calls
 from tf_util.legacy.shims.tensorflow import views
 
 HINT = " For code or files made with Keras 2.3 or later, or with tf.keras, run with `--keras=tf`."
 
 _PACKAGE = f"{RELEASES}.keras"
+_TF_KERAS = "tf_keras"
 _MODULES = """activations applications backend callbacks constraints datasets initializers layers
     losses metrics models optimizers preprocessing preprocessing.image regularizers utils""".split()
 _UNKNOWN_OBJECT = re.compile(
@@ -86,15 +88,14 @@ def _add_hint(error: BaseException | None) -> None:
 
 def _is_curable(error: Exception) -> bool:
     text = str(error)
-    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-    modules = [str(frame.f_globals.get("__name__")) for frame in frames]
-    in_keras = any(name.startswith(_PACKAGE) for name in modules)
-    if in_keras and (_mixes_both(text, frames, modules) or _needs_eager_execution(text)):
+    packages = _packages_at_work(frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    in_keras = _PACKAGE in packages
+    if in_keras and (_TF_KERAS in packages or _TF_KERAS in text or "eager execution" in text):
         return True
     if isinstance(error, TypeError):  # A call that does not bind has no frame in Keras.
         refuses_keyword = re.search(r"(?i)un(expected|recognized) keyword|not understood", text)
         return bool(refuses_keyword) and (in_keras or _names_keras_callable(text))
-    if isinstance(error, KeyError):  # Keras 2.3 renamed `acc` in the history.
+    if isinstance(error, KeyError):  # Keras 2.3 renamed `acc` in a model's history.
         return error.args in (("accuracy",), ("val_accuracy",))
     if isinstance(error, AttributeError):
         return _tf_keras_class_has(getattr(error, "obj", None), getattr(error, "name", None))
@@ -103,24 +104,22 @@ def _is_curable(error: Exception) -> bool:
         kind, name = unknown.groups()
         return bool(for_name(f"keras.{_SUBPACKAGE.get(kind, kind + 's')}.{name}"))
     # A Saver's checkpoint of tf-keras has `dense/kernel` for `dense_1/kernel`.
-    return bool(re.search(r"Key \w+_\d+/(kernel|bias)\S* not found in checkpoint", text))
+    return "not found in checkpoint" in text
 
 
-def _mixes_both(text: str, frames: list[Any], modules: list[str]) -> bool:
-    """Whether an object of tf-keras, or a tensor that one made, has reached Keras 2.2.4."""
-    if "tf_keras" in text or any(name.startswith("tf_keras.") for name in modules):
-        return True
-    histories = (
-        getattr(value, "_keras_history", None)
-        for frame in frames
-        for value in frame.f_locals.values()
-        if type(value).__name__.endswith("Tensor")
-    )
-    return any(type(history).__module__.startswith("tf_keras.") for history in histories)
-
-
-def _needs_eager_execution(text: str) -> bool:
-    return "eager execution" in text
+def _packages_at_work(frames: Iterable[FrameType]) -> set[str]:
+    """Returns which of the two Keras packages run in these frames, or made their arguments."""
+    modules = set()
+    for frame in frames:
+        modules.add(str(frame.f_globals.get("__name__")))
+        if calls.package_of(frame) in (RELEASES, _TF_KERAS):
+            for value in frame.f_locals.values():
+                is_tensor = type(value).__name__.endswith("Tensor")
+                source = getattr(value, "_keras_history", None) if is_tensor else value
+                modules.add(str(type(source).__module__))
+    return {
+        name for name in (_PACKAGE, _TF_KERAS) if any(each.startswith(name) for each in modules)
+    }
 
 
 def _names_keras_callable(text: str) -> bool:
@@ -135,8 +134,7 @@ def _tf_keras_class_has(owner: object, attribute: str | None) -> bool:
         return False
     for kind in type(owner).__mro__:
         if kind.__module__.startswith(_PACKAGE):
-            package = {"engine": "models"}.get(kind.__module__.split(".")[2])
-            path = f"keras.{package or kind.__module__.split('.')[2]}"
-            later = getattr(views.import_view(path), kind.__name__, None)
+            module = kind.__module__.split(".")[2].replace("engine", "models")
+            later = getattr(getattr(views.import_view("keras"), module, None), kind.__name__, None)
             return hasattr(later, attribute) or attribute == "learning_rate"
     return False

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any, Iterator, Sequence
 
 from tf_util.legacy.imports.parts import RELEASES
-from tf_util.legacy.shims.keras import RELEASE, hints, saved_models
+from tf_util.legacy.shims.keras import RELEASE, hints, lambdas, saved_models
 
 
 def import_module(name: str, fromlist: Sequence[str]) -> ModuleType:
@@ -58,6 +58,7 @@ def patch(keras: Any) -> None:
         if isinstance(module, ModuleType):
             sys.modules.setdefault(f"keras.engine.{name}", module)
     _scan_variables_only_when_the_graph_grows(backend)
+    lambdas.patch(keras.utils.generic_utils)
     saved_models.patch(keras)
     hints.patch(keras)
 

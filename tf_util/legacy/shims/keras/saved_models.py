@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import json
 import os
-import zipfile
 from typing import Any, Callable, Iterator
 
 import h5py
@@ -58,7 +57,7 @@ def _is_later_file(path: Any) -> bool:
     if not isinstance(path, (str, os.PathLike)):
         return False
     if not h5py.is_hdf5(path):
-        return zipfile.is_zipfile(path) or tf.saved_model.contains_saved_model(os.fspath(path))
+        return tf.saved_model.contains_saved_model(os.fspath(path))
     with h5py.File(path, "r") as file:
         return _is_later(tf.compat.as_str(file.attrs.get("keras_version", "0")))
 

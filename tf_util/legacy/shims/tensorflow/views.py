@@ -104,7 +104,10 @@ def import_view(path: str, members: Sequence[str] = ()) -> Any:
     try:
         module = _in_view(path)
     except AttributeError as error:
-        raise ModuleNotFoundError(str(error), name=path) from None
+        # A pickle may name one of today's private modules, which 1.15 did not have.
+        module = _locate(path) if path.startswith("tensorflow.python.") else _ABSENT
+        if module is _ABSENT:
+            raise ModuleNotFoundError(str(error), name=path) from None
     # pickle imports a class's module, then takes it from `sys.modules`.
     if path.startswith(("tensorflow.contrib", "tensorflow.python")):
         _register(path, module)
