@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.legacy.runner import PROGRAMS, needs_extra, run_source, tf_util
+from tests.legacy.runner import PROGRAMS, needs_extra, run_source, tf_util, write
 from tests.support import ROOT
 from tf_util.legacy.shims.keras import KERAS
 
@@ -69,6 +69,21 @@ def test_start_up_imports_only_what_tensorflow_needs(tmp_path):
         print(tf.keras.models.load_model("model.h5").predict(sparse.csr_matrix([[2.0]])))
     """
     assert run_source(tmp_path, source).stdout == "\ntf_keras\n[[2.]]\n"
+
+
+def test_only_the_programs_calls_get_an_old_default(tmp_path):
+    files = {
+        "redis.py": """
+            class StrictRedis:
+                def __init__(self, socket_timeout=5):
+                    print(socket_timeout)
+        """,
+        "wandb.py": "import redis; redis.StrictRedis()",
+    }
+    write(tmp_path / "site", files)
+    source = "import redis; redis.StrictRedis(); redis.StrictRedis(socket_timeout=1); import wandb"
+    result = run_source(tmp_path, source, env={"PYTHONPATH": str(tmp_path / "site")})
+    assert result.stdout.split() == ["None", "1", "5"]
 
 
 def test_a_numpy_without_the_old_promotion_is_reported(tmp_path):

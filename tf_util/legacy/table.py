@@ -18,6 +18,7 @@ ROWS = (
     "pandas",
     "matplotlib",
     "h5py",
+    "redis",
     "tensorflow",
     "startup",
     "keras",
