@@ -13,6 +13,7 @@ ROWS = (
     "stdlib",
     "numpy",
     "pillow",
+    "skimage",
     "yaml",
     "scipy",
     "pandas",

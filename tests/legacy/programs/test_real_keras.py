@@ -110,6 +110,16 @@ def test_what_libraries_on_top_of_keras_use():
     assert Layer is layers.Layer and pad_sequences is keras.preprocessing.sequence.pad_sequences
 
 
+def test_merge_is_also_the_function_of_keras_2_1():
+    from keras.layers import merge
+
+    x = layers.Input([1])
+    pair = [x, merge([x, x], mode="mul")]
+    outputs = [merge(pair, mode) for mode in ("sum", "concat", lambda both: both[0] - both[1])]
+    found = keras.Model(x, outputs).predict(np.array([[3.0]]))
+    assert [each.tolist() for each in found] == [[[12]], [[3, 9]], [[-6]]]
+
+
 def test_channels_first_inside_a_device_scope():
     with tf.device("/cpu:0"):
         model = models.build(layers.Conv1D(1, 2, data_format="channels_first"))

@@ -58,9 +58,38 @@ def patch(keras: Any) -> None:
         if isinstance(module, ModuleType):
             sys.modules.setdefault(f"keras.engine.{name}", module)
     _scan_variables_only_when_the_graph_grows(backend)
+    keras.layers.merge.__class__ = _MergeModule
     lambdas.patch(keras.utils.generic_utils)
     saved_models.patch(keras)
     hints.patch(keras)
+
+
+class _MergeModule(ModuleType):
+    """Up to Keras 2.1, `keras.layers.merge` was a function as well as a module."""
+
+    def __call__(
+        self,
+        inputs: Sequence[Any],
+        mode: Any = "sum",
+        concat_axis: int = -1,
+        dot_axes: Any = -1,
+        output_shape: Any = None,
+        name: str | None = None,
+    ) -> Any:
+        layers = RELEASE.import_module("keras.layers")
+        kinds = {
+            "ave": layers.Average,
+            "concat": functools.partial(layers.Concatenate, concat_axis),
+            "dot": functools.partial(layers.Dot, dot_axes),
+            "max": layers.Maximum,
+            "mul": layers.Multiply,
+            "sum": layers.Add,
+        }
+        if callable(mode):
+            return layers.Lambda(mode, output_shape, name=name)(list(inputs))
+        if mode not in kinds:
+            raise ValueError(f"merge takes a function or one of {list(kinds)}, not {mode!r}.")
+        return kinds[mode](name=name)(list(inputs))
 
 
 def _scan_variables_only_when_the_graph_grows(backend: Any) -> None:
