@@ -47,8 +47,7 @@ def control_flow(v2):
 class RandomGraph:
     """Chains random steps, each a function of a vector, and offers several sets of fetches."""
 
-    def __init__(self, seed, threads):
-        self.threads = threads
+    def __init__(self, seed):
         self.random = random.Random(seed)
         self.x, self.flag = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.bool, [])
         self.variables = [tf.Variable(0.5, use_resource=kind) for kind in (False, True)]
@@ -77,20 +76,18 @@ class RandomGraph:
         )()
 
     def waiting(self, x):
-        """Passes `x` through something whose two ends must run side by side, or not at all."""
+        """Passes `x` through a queue or a staging area, or returns it."""
         kind = self.random.choice([None, None, "queue", "staging"])
-        # On one thread, a staging area can block `Session.run` too.
-        if kind is None or (kind == "staging" and self.threads == 1):
+        if kind is None:
             return x
         if kind == "queue":
             queue = tf.FIFOQueue(1, tf.float32)
             self.beside.append(queue.enqueue(x))
             return tf.reshape(queue.dequeue(), [-1])
         area = StagingArea([tf.float32])
-        with tf.control_dependencies([x]):  # Nothing cancels a `get`, so it waits for any error.
-            taken = area.get()
-        self.beside.append(area.put([tf.sin(x)]))
-        return tf.reshape(taken, [-1])
+        # A `get` holds its thread, so without this order it can hang `Session.run` itself.
+        with tf.control_dependencies([area.put([x])]):
+            return tf.reshape(area.get(), [-1])
 
     def step(self, x, depth, in_function=False):
         def inner(value, in_function=in_function):
@@ -175,7 +172,7 @@ def calling_thread_always_wins(monkeypatch):
 def check_random_graph(seed):
     threads = 1 if seed % 2 else 3
     tf.set_random_seed(seed)
-    built = RandomGraph(seed, threads)
+    built = RandomGraph(seed)
     script, initialize = built.script(), tf.global_variables_initializer()
     # All are built first, as `function` adds an op.
     ways = [by_session_run, by_function, by_cache]

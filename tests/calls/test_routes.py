@@ -46,7 +46,9 @@ def test_the_quicker_route_wins_and_heavy_calls_never_leave_the_pool(
     assert table[12](()) == "pool"  # Larger data is judged afresh.
 
 
-@pytest.mark.parametrize("reason", [{"op_type": "SomeCustomOp"}, {"has_timeout": True}])
+@pytest.mark.parametrize(
+    "reason", [{"op_type": "SomeCustomOp"}, {"op_type": "Unstage"}, {"has_timeout": True}]
+)
 def test_unknown_ops_and_timeouts_stay_in_the_pool(monkeypatch, reason):
     table = fake_routes(monkeypatch, 2e-4, 2e-5, **reason)
     assert {table[3](()) for _ in range(40)} == {"pool"}
