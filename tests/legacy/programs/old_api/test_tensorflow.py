@@ -125,6 +125,17 @@ def test_a_py_func_has_numpy_1_promotion():
     assert tf.py_func(size, [tf.ones(1)], tf.int64).eval() == 4
 
 
+def test_a_cells_variables_by_their_names_in_1_0():
+    cell = tf.nn.rnn_cell.BasicLSTMCell(2)
+    with tf.variable_scope("net") as scope:
+        tf.nn.dynamic_rnn(cell, tf.ones([1, 1, 1]), dtype=tf.float32, scope=scope)
+        scope.reuse_variables()
+        found = [tf.get_variable(f"basic_lstm_cell/{name}") for name in ("weights", "biases")]
+        with pytest.raises(ValueError, match="other_cell/weights does not exist"):
+            tf.get_variable("other_cell/weights")
+    assert found == tf.trainable_variables()
+
+
 def test_calls_from_before_1_0():
     assert tf.concat(1, [[[1]], [[2]]]).eval().tolist() == [[1, 2]]
     assert tf.concat([[[1]], [[2]]], 0).eval().tolist() == [[1], [2]]

@@ -15,6 +15,8 @@ from tf_util.legacy import settings
 from tf_util.legacy.imports import patching
 from tf_util.legacy.shims.tensorflow import companions
 
+_CELL_VARIABLES = {"weights": "kernel", "biases": "bias"}
+
 
 def patch(tensorflow: Any) -> None:
     """Turns V2 behaviour off, and switches the run cache on."""
@@ -33,7 +35,24 @@ def patch(tensorflow: Any) -> None:
     warnings.filterwarnings("ignore", r"`(tf\.(layers|nn)|layer)\.[\w.]+` (is|will be) ")
     warnings.filterwarnings("ignore", "The `lr` argument is deprecated")
     tensorflow.compat.v1.disable_v2_behavior()
+    _find_cell_variables_by_early_names()
     patching.after_import("tf_slim.layers.layers", _patch_slim)
+
+
+def _find_cell_variables_by_early_names() -> None:
+    """Up to 1.1 a cell's `kernel` and `bias` were reused as `weights` and `biases`."""
+    store = importlib.import_module("tensorflow.python.ops.variable_scope")._VariableStore
+    plain = store.get_variable
+
+    @functools.wraps(plain)
+    def get_variable(self: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+        scope, _, early = name.rpartition("/")
+        later = f"{scope}/{_CELL_VARIABLES.get(early, early)}"
+        is_missing = kwargs.get("reuse") is True and name not in self._vars
+        is_renamed = is_missing and "_cell" in scope and later in self._vars
+        return plain(self, later if is_renamed else name, *args, **kwargs)
+
+    store.get_variable = get_variable
 
 
 def _patch_slim(layers: Any) -> None:
