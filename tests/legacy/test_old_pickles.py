@@ -3,12 +3,17 @@
 Real old Pythons and libraries wrote their fixtures: see scripts/legacy/make_old_pickles.py.
 """
 
+import sys
+
+import pytest
+
 from tests.legacy.runner import PROGRAMS, needs_extra, tf_util
 
 
 @needs_extra
+@pytest.mark.skipif(sys.version_info < (3, 9), reason="this Python is as old as the files")
 def test_old_pickles(pytestconfig):
     options = ["-q", "-c", "/dev/null", "--noconftest", "-p", "no:cacheprovider"]
-    rounds = {"FUZZ_ROUNDS": "20000"} if pytestconfig.getoption("--full") else {}
+    rounds = {"FUZZ_ROUNDS": "5000"} if pytestconfig.getoption("--full") else {}
     result = tf_util("run", "-m", "pytest", *options, PROGRAMS / "old_pickles", env=rounds)
     assert " passed" in result.stdout

@@ -85,6 +85,14 @@ def test_tensorflows_names_and_modules(saved):
     assert slim.conv2d is tf.contrib.slim.conv2d
 
 
+def test_a_module_of_tensorflow_1_14():
+    import tensorflow as tf
+
+    wrapper = b"ctensorflow.python.util.deprecation_wrapper\nDeprecationWrapper\n"
+    nn = pickle.loads(b"\x80\x02" + wrapper + b")\x81Vtensorflow._api.v1.nn\nb.")
+    assert nn.dynamic_rnn is tf.nn.dynamic_rnn
+
+
 @each("tensorflow")
 def test_a_stable_baselines_agent_acts_trains_on_and_is_saved_again(saved, tmp_path):
     PPO2 = pytest.importorskip("stable_baselines").PPO2
