@@ -171,3 +171,35 @@ def test_changed_metadata(graph, change, message, tmp_path):
 def test_a_missing_export(tmp_path):
     with pytest.raises(FileNotFoundError, match=str(tmp_path)):
         U.SmartModuleImport(tmp_path)
+
+
+class Scaled:
+    def __init__(self):
+        self.w = tf.get_variable("w", initializer=2.0)
+
+    def __call__(self, x, scale, shift=1.0, negate=False, combine=tf.add):
+        return combine(self.w * x * (-scale if negate else scale), shift)
+
+    def repeated(self, x, count):
+        return tf.add_n([x] * count)
+
+    def compared(self, x, power):
+        return x if power == 0.0 else x**power
+
+
+def test_numbers_are_inputs_unless_python_depends_on_their_values(sess, tmp_path):
+    module, x = U.SmartModuleExport(Scaled), tf.constant(3.0)
+    module(x, 0.5), module.repeated(x, 2), module.compared(x, 2.0)
+    U.initialize()
+    module.export(tmp_path / "m", sess)
+    loaded = U.SmartModuleImport(tmp_path / "m")
+    results = [loaded(x, 0.5), loaded(x, 10.0), loaded(x, x, shift=-1), loaded.repeated(x, 2)]
+    U.initialize()
+    assert sess.run([*results, loaded.compared(x, 2.0)]) == [4, 61, 17, 6, 9]
+    for call, arguments in [
+        (loaded, (x, 1.0, 1.0, True)),
+        (loaded.repeated, (x, 3)),
+        (loaded.compared, (x, 0.0)),
+    ]:
+        with pytest.raises(U.ArgumentError, match="was fixed at"):
+            call(*arguments)

@@ -15,7 +15,13 @@ from tf_util.core.variables import unwrap
 from tf_util.errors import ArgumentError
 from tf_util.export import saved_models, structures, subgraphs
 from tf_util.export.folders import replacing_export
-from tf_util.export.module_format import METADATA_FILE, Metadata, encode_metadata, signature_key
+from tf_util.export.module_format import (
+    METADATA_FILE,
+    NUMBERS_SUFFIX,
+    Metadata,
+    encode_metadata,
+    signature_key,
+)
 from tf_util.export.recorded_calls import RecordedCall, check_exportable, created_variables
 from tf_util.graph.sessions import require_session
 from tf_util.storage import files
@@ -79,7 +85,8 @@ class SmartModuleExport:
 
         A second object is built in a new graph, and the calls are made again on placeholders.
         `__call__` becomes the signature `default`. The tensors among the arguments and in the
-        result get the keys "0", "1", and so on; any other argument is fixed at its recorded value.
+        result get the keys "0", "1", and so on; text, booleans and None are fixed at their recorded
+        values. So are numbers, unless the method works with tensors in their place.
 
         Args:
             path: The folder to write. A failed export leaves an earlier one in place.
@@ -95,7 +102,13 @@ class SmartModuleExport:
         if not self._calls and not self._properties:
             raise ArgumentError("There is nothing to export. Call a method of this wrapper first.")
         with tf.Graph().as_default() as graph, created_variables() as created:
-            replayed = self._replay()
+            twin = self._twin()
+            replayed = {}
+            for call in self._calls:
+                with self._twin_scope():
+                    replayed[call.name] = call.replay(twin)
+        with graph.as_default():
+            with_numbers = self._signatures_with_numbers(twin, replayed)
         methods = {name: method for name, (method, _) in replayed.items()}
         for name, method in methods.items():
             check_exportable(name, method)
@@ -106,6 +119,7 @@ class SmartModuleExport:
             for name, (_, signature) in replayed.items()
             if signature.outputs
         }
+        signatures.update(with_numbers)
         pairs = pair_names(_op_names(created), self._own_variables(session))
 
         def read(ops: list[Operation]) -> list[Any]:
@@ -124,20 +138,24 @@ class SmartModuleExport:
         self._calls = [kept for kept in self._calls if kept.created or kept.name != name] + [call]
         return call.result
 
-    def _replay(self) -> dict[str, Any]:
-        """Builds a twin in the default graph. Returns what its last call of each method gave."""
+    def _twin_scope(self) -> Any:
+        reuse = tf.AUTO_REUSE if self._scope.reuse else None
+        return tf.variable_scope(self._scope, reuse=reuse, auxiliary_name_scope=False)
 
-        def scope() -> Any:
-            reuse = tf.AUTO_REUSE if self._scope.reuse else None
-            return tf.variable_scope(self._scope, reuse=reuse, auxiliary_name_scope=False)
+    def _twin(self) -> Any:
+        """Builds a second object in the default graph."""
+        with self._twin_scope(), tf.name_scope(self._name_scope and self._name_scope + "/"):
+            return self._factory()
 
-        with scope(), tf.name_scope(self._name_scope and self._name_scope + "/"):
-            twin = self._factory()
-        replayed = {}
-        for call in self._calls:
-            with scope():
-                replayed[call.name] = call.replay(twin)
-        return replayed
+    def _signatures_with_numbers(self, twin: Any, replayed: dict[str, Any]) -> dict[str, Any]:
+        """Returns a second signature for each method whose numeric arguments can be inputs."""
+        signatures = {}
+        for name, call in {call.name: call for call in self._calls}.items():
+            with self._twin_scope():
+                signature = call.replay_with_numbers_fed(twin, replayed[name][0])
+            if signature is not None and signature.outputs:
+                signatures[signature_key(name) + NUMBERS_SUFFIX] = signature
+        return signatures
 
     def _own_variables(self, session: Session) -> list[str]:
         variables = self._created + [variable for call in self._calls for variable in call.created]

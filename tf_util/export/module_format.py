@@ -13,6 +13,8 @@ from tf_util.storage.errors import DamagedFileError, UnsafeFileError, check_vers
 from tf_util.storage.pickles import limits
 
 VERSION = 1
+# Ends the key of a method's second signature, whose inputs include its numeric arguments.
+NUMBERS_SUFFIX = "/numbers"
 METADATA_FILE = os.path.join("assets.extra", "tf_util_module.json")
 
 _KINDS: Any = type(inspect.Parameter.KEYWORD_ONLY)  # An enumeration that has no public name.

@@ -15,7 +15,13 @@ from tf_util.core.types import Path, Tensor, Variable
 from tf_util.core.variables import unwrap
 from tf_util.errors import ArgumentError, CallError
 from tf_util.export import structures, subgraphs
-from tf_util.export.module_format import METADATA_FILE, Method, decode_metadata, signature_key
+from tf_util.export.module_format import (
+    METADATA_FILE,
+    NUMBERS_SUFFIX,
+    Method,
+    decode_metadata,
+    signature_key,
+)
 from tf_util.export.structures import Leaf
 from tf_util.storage import file_kinds, files, locating
 from tf_util.storage.checkpoint_files import open_checkpoint
@@ -106,10 +112,17 @@ class SmartModuleImport:
         if tf.executing_eagerly() or not _is_within(tf.get_default_graph(), self._graph):
             raise ArgumentError("The module belongs to another graph. Import it in this one too.")
         method = self._methods[name]
-        given = _tensor_arguments(name, method, args, kwargs)
+        key = signature_key(name)
+        try:
+            given = _tensor_arguments(name, method, args, kwargs, with_numbers=False)
+        except ArgumentError:
+            key += NUMBERS_SUFFIX
+            if key not in self._meta_graph.signature_def:
+                raise
+            given = _tensor_arguments(name, method, args, kwargs, with_numbers=True)
         if not _keys(method.result):
             return copy.deepcopy(method.result)
-        signature = self._meta_graph.signature_def[signature_key(name)]
+        signature = self._meta_graph.signature_def[key]
         with tf.name_scope(self._name_scope):
             feeds = {}
             for index, (label, value) in enumerate(given):
@@ -190,7 +203,9 @@ def _converted(label: str, value: Any, wanted: Any) -> Tensor:
     return tf.ensure_shape(tensor, shape)  # The exported ops count on what is not known yet.
 
 
-def _tensor_arguments(name: str, method: Method, args: Any, kwargs: Any) -> list[tuple[str, Any]]:
+def _tensor_arguments(
+    name: str, method: Method, args: Any, kwargs: Any, with_numbers: bool
+) -> list[tuple[str, Any]]:
     """Returns a label and the value for each input of the method's signature, in order."""
     try:
         given = method.parameters.bind_partial(*args, **kwargs).arguments
@@ -198,11 +213,16 @@ def _tensor_arguments(name: str, method: Method, args: Any, kwargs: Any) -> list
         raise CallError(f"{name}{method.parameters}: {error}.") from None
     tensors: list[tuple[str, Any]] = []
     for key, recorded in method.arguments.items():
-        if key in given:
-            tensors += _tensors(f"In {name}(), {key}", recorded, given[key])
-        elif key not in method.optional:
+        if key not in given and key not in method.optional:
             raise CallError(f"{name}() needs the argument {key!r}, as it was exported with one.")
+        if key in given or (with_numbers and recorded is not Leaf.DEFAULT):
+            expected = structures.map_leaves(_as_input, recorded) if with_numbers else recorded
+            tensors += _tensors(f"In {name}(), {key}", expected, given.get(key, recorded))
     return tensors
+
+
+def _as_input(leaf: Any) -> Any:
+    return Leaf.TENSOR if structures.is_number(leaf) else leaf
 
 
 def _tensors(label: str, recorded: Any, given: Any) -> Iterator[tuple[str, Any]]:

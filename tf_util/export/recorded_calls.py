@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import numbers
 from typing import Any, Callable, Iterator
 
 import numpy as np
@@ -36,6 +37,32 @@ class RecordedCall:
 
     def replay(self, target: object) -> tuple[Method, Signature]:
         """Makes the call on `target` in the default graph. Returns its description and tensors."""
+        result, signature = self._call_on_placeholders(target, self._given.arguments)
+        return self._describe(result), signature
+
+    def replay_with_numbers_fed(self, target: object, method: Method) -> Signature | None:
+        """Makes the call again with a placeholder for each Python number among its arguments.
+
+        Returns None if there is none, or if Python code depends on the value of one.
+        """
+        arguments = {
+            key: self._given.arguments.get(key, value)
+            for key, value in method.arguments.items()
+            if value is not Leaf.DEFAULT
+        }
+        if not any(map(structures.is_number, structures.leaves(arguments))):
+            return None
+        # `if n == 2` raises no error for a tensor, so a first call looks out for comparisons.
+        try:
+            with created_variables() as created:
+                for stand_in in _incomparable, _number_spec:
+                    fed = structures.map_leaves(stand_in, arguments)
+                    result, signature = self._call_on_placeholders(target, fed)
+        except Exception:  # Whatever the method raises for a tensor in place of a number.
+            return None
+        return signature if result == method.result and not created else None
+
+    def _call_on_placeholders(self, target: object, arguments: Any) -> tuple[Any, Signature]:
         inputs: dict[str, Tensor] = {}
         outputs: dict[str, Tensor] = {}
 
@@ -51,11 +78,11 @@ class RecordedCall:
             return Leaf.TENSOR
 
         fed = self._signature.bind_partial()
-        for key, value in self._given.arguments.items():
+        for key, value in arguments.items():
             fed.arguments[key] = structures.map_leaves(feed, value)
         with tf.name_scope(None), tf.name_scope(self._name_scope and self._name_scope + "/"):
             result = getattr(target, self.name)(*fed.args, **fed.kwargs)
-        return self._describe(structures.map_leaves(fetch, result)), Signature(inputs, outputs)
+        return structures.map_leaves(fetch, result), Signature(inputs, outputs)
 
     def _describe(self, result: Any) -> Method:
         parameters, arguments, optional = [], {}, []
@@ -109,6 +136,18 @@ def _specified(leaf: Any) -> Any:
     if not _is_tensor(leaf):
         return leaf
     return tf.TensorSpec(leaf.shape, tf.as_dtype(leaf.dtype).base_dtype)
+
+
+def _number_spec(leaf: Any) -> Any:
+    return _specified(tf.constant(leaf)) if structures.is_number(leaf) else leaf
+
+
+def _incomparable(leaf: Any) -> Any:
+    """Returns a number that raises `TypeError` when it is tested for equality or hashed."""
+    if not structures.is_number(leaf):
+        return leaf
+    kind = int if isinstance(leaf, numbers.Integral) else float
+    return type(kind.__name__, (kind,), dict.fromkeys(["__eq__", "__ne__", "__hash__"]))(leaf)
 
 
 def _marked(leaf: Any) -> Any:

@@ -1,7 +1,9 @@
 """Nested arguments and results of exported methods, and their form in JSON.
 
 A structure is made of lists, tuples, named tuples and dictionaries. Its leaves are in the order
-of `tf.nest`: dictionaries go by sorted key.
+of `tf.nest`: dictionaries go by sorted key. The stored format depends on that order and on what
+counts as a leaf, so the walk is ours: `tf.nest` refuses keys of mixed types, and opens further
+containers from release to release.
 """
 
 from __future__ import annotations
@@ -31,6 +33,11 @@ class Leaf(enum.Enum):
 def is_constant(leaf: object) -> bool:
     """Whether JSON can hold the leaf."""
     return isinstance(_plain(leaf), _CONSTANTS)
+
+
+def is_number(leaf: object) -> bool:
+    """Whether the leaf is an integer or a float, and no boolean."""
+    return isinstance(_plain(leaf), (int, float)) and not isinstance(_plain(leaf), bool)
 
 
 def _plain(leaf: Any) -> Any:
