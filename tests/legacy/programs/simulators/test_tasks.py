@@ -39,6 +39,9 @@ def test_a_task_that_gym_0_22_pickled_stays_that_task():
 
     stored = pickle.dumps(PendulumEnv(), protocol=2).replace(b".v0_22", b"")
     assert type(pickle.loads(stored)) is PendulumEnv
+    from_gym_0_21 = gym.make("Pendulum-v0").unwrapped
+    from_gym_0_21.spec = gym.spec("Pendulum-v1")
+    assert type(pickle.loads(pickle.dumps(from_gym_0_21))) is PendulumEnv
 
 
 def test_the_box2d_tasks_of_gym_0_22():

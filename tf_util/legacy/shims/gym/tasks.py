@@ -89,7 +89,9 @@ def _new(cls: Any, *args: Any, **kwargs: Any) -> Any:
 
 def _set_state(self: Any, state: dict[str, Any]) -> None:
     vars(self).update(state)
-    if _NEWER_FIELDS & set(state) and not {"viewer", "isd"} & set(state):
+    has_newer_fields = _NEWER_FIELDS & set(state) and not {"viewer", "isd"} & set(state)
+    # gym 0.19 to 0.21 had the newer ids, with the old fields.
+    if has_newer_fields or getattr(state.get("spec"), "id", None) in ids.NEWER:
         self.__class__ = newer(type(self))
 
 
