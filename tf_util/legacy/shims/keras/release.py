@@ -7,7 +7,9 @@ import functools
 import os
 import sys
 from types import ModuleType
-from typing import Any, Iterator, Sequence
+from typing import Any, Callable, Iterator, Sequence
+
+import numpy as np
 
 from tf_util.legacy.imports.parts import RELEASES
 from tf_util.legacy.shims.keras import RELEASE, hints, lambdas, saved_models
@@ -58,6 +60,7 @@ def patch(keras: Any) -> None:
         if isinstance(module, ModuleType):
             sys.modules.setdefault(f"keras.engine.{name}", module)
     _scan_variables_only_when_the_graph_grows(backend)
+    backend.is_tensor = keras.backend.is_tensor = _skipping_arrays(backend.is_tensor)
     keras.layers.merge.__class__ = _MergeModule
     lambdas.patch(keras.utils.generic_utils)
     saved_models.patch(keras)
@@ -108,6 +111,11 @@ def _scan_variables_only_when_the_graph_grows(backend: Any) -> None:
         return session
 
     backend.get_session = get_session
+
+
+def _skipping_arrays(is_tensor: Callable[[object], bool]) -> Callable[[object], bool]:
+    """Keras asks this of every input several times, and TensorFlow's classes are slow to test."""
+    return functools.wraps(is_tensor)(lambda x: type(x) is not np.ndarray and is_tensor(x))
 
 
 def _capture_device(op: Any, device_spec: Any, device: str) -> None:
