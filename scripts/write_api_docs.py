@@ -65,6 +65,7 @@ def markdown(documented: Any, level: int = 3) -> str:
     # It links each type to a heading that this page lacks, and leaves doctests unfenced.
     text = re.sub(r"\[([^][]+)\]\(#[\w.]+\)", r"\1", text)
     text = re.sub(r"^>>> .*?(?=\n\n|\n?\Z)", r"```pycon\n\g<0>\n```", text, flags=re.M | re.S)
+    text = text.replace("```python", "```py")  # The tests run each `python` block of the docs.
     return re.sub(r"\n{3,}", "\n\n", text)
 
 
