@@ -1,32 +1,40 @@
-"""What `speed.py` compares: each group yields rows of samples for our side and the peer's."""
+"""What `speed.py` compares: each group yields, for each piece of work, samples of every side."""
 
 from __future__ import annotations
 
 import json
+import os
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import Any, Callable, Dict, Iterator, List, Tuple
 
 from processes import CORES, LOOPBACK_ONLY, ROOT, run, run_example
 
-# `seconds` for one unit of work, and the process's peak `megabytes`.
+# `seconds` for a call, or from a program's launch to its exit. A program adds its peak
+# `megabytes`, and its `training` time if it trains.
 Sample = Dict[str, float]
 Side = Callable[[], Sample]
+# The work, and the samples of "ours" and of each peer by its name.
 Rows = Iterator[Tuple[str, Dict[str, List[Sample]]]]
 
-ROUNDS = 3
+ROUNDS = int(os.environ.get("ROUNDS", "3"))
 ONE_CORE = CORES[-1:]
 PYTHON = {
     name: ROOT / ".envs" / name / "bin" / "python" for name in ("legacy", "peer-sb3", "peer-tf115")
 }
+_RUNNER = [*LOOPBACK_ONLY, PYTHON["legacy"].with_name("tf-util"), "run"]
+_TF115 = [*LOOPBACK_ONLY, PYTHON["peer-tf115"]]
 
-# The RL Zoo's settings, as in programs/sb3_dqn.py.
-_ZOO = """--env=CartPole-v1 --total_steps=50176 --hidden=256,256 --batch_size=64 --train_every=256
-    --gradient_steps=128 --learning_starts=1000 --buffer_size=100000 --learning_rate=2.3e-3
-    --final_learning_rate=2.3e-3 --discount=0.99 --n_step=1 --nodouble_q --norescale --huber_delta=1
-    --max_grad_norm=10 --target_every=10 --tau=1 --exploration_steps=8000 --final_epsilon=0.04
-    --select_episodes=0"""
+# As in programs/peer_dqn.py.
+_PLAIN_DQN = """--discount=0.99 --n_step=1 --nodouble_q --norescale --huber_delta=1 --tau=1
+    --max_grad_norm=10 --buffer_size=100000 --learning_starts=1000 --select_episodes=0"""
+_ZOO = """--env=CartPole-v1 --hidden=256,256 --batch_size=64 --train_every=256 --gradient_steps=128
+    --learning_rate=2.3e-3 --final_learning_rate=2.3e-3 --target_every=10 --exploration_steps=8000
+    --final_epsilon=0.04"""
+_FROM_IMAGES = """--batch_size=32 --train_every=4 --gradient_steps=1 --target_every=1000
+    --learning_rate=1e-4 --final_learning_rate=1e-4 --final_epsilon=0.05"""
 
 
 def _output(python: list[Any], name: str, *args: Any, cores: Any = ONE_CORE) -> tuple[Any, float]:
@@ -34,7 +42,61 @@ def _output(python: list[Any], name: str, *args: Any, cores: Any = ONE_CORE) -> 
     return json.loads(output.splitlines()[-1]), megabytes
 
 
+def _sample(started: float, megabytes: float, training: float | None, share: float) -> Sample:
+    """`share` is the steps asked for over those played: a run ends only with a whole generation."""
+    seconds = time.perf_counter() - started
+    if training is None:
+        return {"seconds": seconds, "megabytes": megabytes}
+    excess = training * (1 - share)
+    return {"seconds": seconds - excess, "training": training - excess, "megabytes": megabytes}
+
+
 def _program(python: list[Any], name: str, *args: Any) -> Side:
+    """A program that reports its steps takes the number to play as its last argument."""
+
+    def sample() -> Sample:
+        started = time.perf_counter()
+        found, megabytes = _output(python, name, *args)
+        share = args[-1] / found["steps"] if "steps" in found else 1
+        return _sample(started, megabytes, found.get("seconds"), share)
+
+    return sample
+
+
+def _example(example: str, flags: str, steps: int, ranks: int = 1) -> Side:
+    def sample() -> Sample:
+        with tempfile.TemporaryDirectory() as folder:
+            all_flags = f"{flags} --total_steps={steps} --eval_episodes=1"
+            started = time.perf_counter()
+            found = run_example(example, all_flags, Path(folder), CORES[-ranks:], ranks)
+            share = steps / found["env_steps"]
+            return _sample(started, found["megabytes"], found["train_seconds"], share)
+
+    return sample
+
+
+def _es(env: str, population: int, steps: int, api: str = "gymnasium", ranks: int = 1) -> Side:
+    flags = f"--env={env} --env_api={api} --population={population}"
+    return _example("es", f"{flags} --hidden=32,32 --starts=1 --select_episodes=0", steps, ranks)
+
+
+def _in_turn(sides: dict[str, Side]) -> dict[str, list[Sample]]:
+    rounds = [[side() for side in sides.values()] for _ in range(ROUNDS)]
+    return {name: list(samples) for name, samples in zip(sides, zip(*rounds))}
+
+
+def _calls(group: str, peer: str, cores: Any = ONE_CORE) -> Rows:
+    """Calls that one process times side by side."""
+    rows, _ = _output([sys.executable], "calls.py", group, cores=cores)
+    for work, sides in rows.items():
+        limit = "TensorFlow's executor alone" if work == "soft_update" else "NumPy"
+        names = {"peer": peer, "limit": limit, "ours": "ours"}
+        yield work, {names[side]: [{"seconds": x} for x in times] for side, times in sides.items()}
+
+
+def _self_timed(python: list[Any], name: str, *args: Any) -> Side:
+    """A program that times one call itself."""
+
     def sample() -> Sample:
         found, megabytes = _output(python, name, *args)
         return {"seconds": found["seconds"] / found.get("steps", 1), "megabytes": megabytes}
@@ -42,100 +104,104 @@ def _program(python: list[Any], name: str, *args: Any) -> Side:
     return sample
 
 
-def _example(example: str, flags: str, ranks: int = 1) -> Side:
-    def sample() -> Sample:
-        with tempfile.TemporaryDirectory() as folder:
-            all_flags = f"{flags} --eval_episodes=1"
-            found = run_example(example, all_flags, Path(folder), CORES[-ranks:], ranks)
-        seconds = found["train_seconds"] / found["env_steps"]
-        return {"seconds": seconds, "megabytes": found["megabytes"]}
-
-    return sample
-
-
-def _es(env: str, population: int, steps: int, ranks: int = 1) -> Side:
-    flags = f"--env={env} --hidden=32,32 --starts=1 --population={population} --total_steps={steps}"
-    return _example("es", flags, ranks)
-
-
-def _in_turn(**sides: Side) -> dict[str, list[Sample]]:
-    rounds = [[side() for side in sides.values()] for _ in range(ROUNDS)]
-    return {name: list(samples) for name, samples in zip(sides, zip(*rounds))}
-
-
-def _calls(group: str, cores: Any) -> Rows:
-    rows, _ = _output([sys.executable], "calls.py", group, cores=cores)
-    for name, sides in rows.items():
-        yield name, {side: [{"seconds": x} for x in samples] for side, samples in sides.items()}
-
-
 def small() -> Rows:
     """Calls on a small network."""
-    return _calls("small", ONE_CORE)
+    return _calls("small", "`Session.run`")
 
 
 def heavy() -> Rows:
     """Calls whose time is all in the ops."""
-    return _calls("heavy", CORES)
+    return _calls("heavy", "`Session.run`", CORES)
 
 
 def advantage() -> Rows:
     """Generalized advantages."""
-    return _calls("advantage", ONE_CORE)
+    return _calls("advantage", "A step-by-step `tf.scan`")
 
 
 def dqn() -> Rows:
-    """Time for each environment step."""
-    peer = _program([PYTHON["peer-sb3"]], "sb3_dqn.py", 50176)
-    yield "DQN, CartPole", _in_turn(peer=peer, ours=_example("dqn", _ZOO))
+    """The RL Zoo's CartPole."""
+    steps = 50_176
+    peers = {
+        name: _program([PYTHON["peer-sb3"]], "peer_dqn.py", library, "cartpole", steps)
+        for name, library in [("SBX", "sbx"), ("Stable-Baselines3", "sb3")]
+    }
+    ours = _example("dqn", f"{_PLAIN_DQN} {_ZOO}", steps)
+    yield "DQN, CartPole, 50,176 steps", _in_turn({**peers, "ours": ours})
+
+
+def images() -> Rows:
+    """DQN with convolutions, and an update every four steps."""
+    for task, flags, steps in [
+        ("MinAtar", "--env=MinAtar/Breakout-v1 --hidden=128", 40_000),
+        ("Pong", "--env=ALE/Pong-v5 --hidden=512", 4000),
+    ]:
+        peer = _program([PYTHON["peer-sb3"]], "peer_dqn.py", "sb3", task.lower(), steps)
+        flags += f" {_PLAIN_DQN} {_FROM_IMAGES} --exploration_steps={steps // 10}"
+        sides = {"Stable-Baselines3": peer, "ours": _example("dqn", flags, steps)}
+        yield f"DQN, {task}, {steps:,} steps", _in_turn(sides)
 
 
 def es() -> Rows:
-    """Time for each environment step. The peer is as quick in a short run as in a long one."""
-    for env, population, steps in [("CartPole-v1", 128, 3_000_000), ("Pendulum-v1", 64, 500_000)]:
-        peer = _program([PYTHON["peer-sb3"]], "sb3_ars.py", env, population, 100_000)
-        limit = _program([sys.executable], "stepping.py", env, population, steps)
-        yield f"ES, {env[:-3]}", _in_turn(peer=peer, ours=_es(env, population, steps), limit=limit)
+    """A population of 64 with a 32-32 policy. Every side plays the same number of steps."""
+    for env, steps in [("Pendulum-v1", 1_024_000), ("Hopper-v5", 200_000)]:
+        alone = _program([sys.executable], "stepping.py", "envpool", env, 64, steps)
+        sides = {"Ours on Gymnasium": _es(env, 64, steps), "Stepping alone": alone}
+        if env == "Pendulum-v1":
+            sides["evosax on gymnax"] = _program([PYTHON["peer-sb3"]], "evosax_es.py", 64, steps)
+        sides["ours"] = _es(env, 64, steps, "envpool")
+        yield f"ES on EnvPool, {env[:-3]}, {steps:,} steps", _in_turn(sides)
+    steps = 102_400
+    ars = _program([PYTHON["peer-sb3"]], "sb3_ars.py", "Pendulum-v1", 64, steps)
+    sides = {"SB3-Contrib's ARS": ars, "ours": _es("Pendulum-v1", 64, steps)}
+    yield f"ES on Gymnasium, Pendulum, {steps:,} steps", _in_turn(sides)
 
 
 def mpi() -> Rows:
-    """The peer is one rank."""
-    one, two = (_es("Pendulum-v1", 64, 1_000_000, ranks) for ranks in (1, 2))
-    yield "ES, two ranks", _in_turn(peer=one, ours=two)
+    """Two ranks on two cores."""
+    one, two = (_es("Pendulum-v1", 64, 512_000, ranks=ranks) for ranks in (1, 2))
+    yield "ES on two ranks, Pendulum, 512,000 steps", _in_turn({"One rank": one, "ours": two})
 
 
 def runner() -> Rows:
-    """The peer is the same program on TensorFlow 1.15."""
-    ours = [*LOOPBACK_ONLY, PYTHON["legacy"], "-m", "tf_util.legacy", "run"]
-    peer = [*LOOPBACK_ONLY, PYTHON["peer-tf115"]]
-    for name in ("deepq", "ppo1"):
-        file = f"baselines_{name}.py"
-        yield f"runner, {name}", _in_turn(peer=_program(peer, file), ours=_program(ours, file))
-    yield (
-        "runner, start-up",
-        _in_turn(
-            peer=_program([PYTHON["legacy"]], "startup.py", "peer"),
-            ours=_program([PYTHON["legacy"]], "startup.py", "ours"),
-        ),
-    )
+    """Unedited programs."""
+    for name, file in {
+        "launch to a first op": "first_op.py",
+        "Baselines' deepq": "baselines_deepq.py",
+        "Baselines' ppo1": "baselines_ppo1.py",
+        "Stable-Baselines' PPO2": "stable_baselines_ppo2.py",
+    }.items():
+        sides = {"TensorFlow 1.15": _program(_TF115, file), "ours": _program(_RUNNER, file)}
+        yield f"Runner, {name}", _in_turn(sides)
 
 
-def trajectories() -> Rows:
-    """The peer is a bare loop over `pickle.load`."""
-    sides = {
-        side: _program([sys.executable], "load_trajectories.py", side) for side in ("peer", "ours")
-    }
-    yield "10,000 trajectories", _in_turn(**sides)
+def keras() -> Rows:
+    """Keras 2.2.4 on both sides."""
+    for call in "predict", "fit":
+        theirs, ours = (_self_timed(side, "keras_calls.py", call) for side in (_TF115, _RUNNER))
+        yield f"Runner, Keras `{call}`", _in_turn({"TensorFlow 1.15": theirs, "ours": ours})
+
+
+def storage() -> Rows:
+    """Loading beside `pickle.load`, which checks nothing."""
+    for work, program, side in [
+        ("10,000 trajectories", "load_trajectories.py", "ours"),
+        ("A 14 MB replay buffer", "load_pickle.py", "ours"),
+        ("The same, trusted", "load_pickle.py", "trusted"),
+    ]:
+        theirs, ours = (_self_timed([sys.executable], program, each) for each in ("peer", side))
+        yield work, _in_turn({"`pickle.load`": theirs, "ours": ours})
 
 
 def scaling() -> Rows:
-    """The peer is the same work at ten times the size. The examples' time is for each step."""
-    yield from _calls("scaling", ONE_CORE)
+    """The peer is ours at ten times the size. The examples play the same number of steps."""
+    peer = "Ours at ten times the size"
+    yield from _calls("scaling", peer)
     large, small = (_es("Pendulum-v1", population, 384_000) for population in (640, 64))
-    yield "population, 64 to 640", _in_turn(peer=large, ours=small)
-    flags = "--select_episodes=0 --gradient_steps=4 --buffer_size={0} --total_steps={0}"
-    large, small = (_example("dqn", flags.format(size)) for size in (200_000, 20_000))
-    yield "replay, 20,000 to 200,000", _in_turn(peer=large, ours=small)
+    yield "ES, population 64", _in_turn({peer: large, "ours": small})
+    flags = "--select_episodes=0 --gradient_steps=4 --buffer_size={}"
+    large, small = (_example("dqn", flags.format(size), 200_000) for size in (200_000, 20_000))
+    yield "DQN, a replay buffer of 20,000", _in_turn({peer: large, "ours": small})
 
 
-GROUPS = [small, heavy, advantage, dqn, es, mpi, runner, trajectories, scaling]
+GROUPS = [small, heavy, advantage, dqn, images, es, mpi, runner, keras, storage, scaling]

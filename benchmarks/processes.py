@@ -22,7 +22,7 @@ LOOPBACK_ONLY = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"',
 _VERSIONS = """
 import platform, subprocess, sys
 lines = subprocess.check_output([sys.executable, "-m", "pip", "list", "--format=freeze"]).split()
-wanted = b"tensorflow numpy gym gymnasium torch stable_baselines3 sb3_contrib".split()
+wanted = b"tensorflow numpy gym gymnasium torch stable_baselines3 sbx-rl jax evosax envpool".split()
 found = [line.decode() for line in lines if line.split(b"=")[0] in wanted]
 print("python", platform.python_version(), *found)
 """

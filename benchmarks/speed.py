@@ -1,6 +1,6 @@
 """Compares tf_util with its peers: `python benchmarks/speed.py [GROUP ...]`, or `make bench`.
 
-It prints a table and draws docs/figures/speed.png. Groups that are left out keep their last rows.
+It prints the table of docs/benchmarks.md, and keeps the samples in runs/benchmarks/.
 """
 
 from __future__ import annotations
@@ -8,70 +8,99 @@ from __future__ import annotations
 import json
 import statistics
 import sys
-from typing import Any
+from typing import NamedTuple
 
-import matplotlib.pyplot as plt
 from comparisons import GROUPS, PYTHON, Sample
-from processes import FIGURES, RESULTS, hardware, versions
+from processes import RESULTS, hardware, versions
 
-# The least that the peer's time, divided by ours, should be.
+# The least that the peer's time, divided by ours, should be. A key is the start of a row's work,
+# and its peer if it has several. Whole programs count from launch to exit, except where marked.
 TARGETS = {
-    "function": 6,
+    "function": 8,
+    "GetFlat, 10": 0.95,
+    "SetFromFlat, 10": 0.95,
     "GetFlat": 4,
     "SetFromFlat": 4,
-    "soft_update": 4,
     "convolutional update": 0.95,
-    "GetFlat, 10 million": 0.95,
-    "SetFromFlat, 10 million": 0.95,
-    "lambda_advantage [1, 2048]": 20,
-    "lambda_advantage [32, 1000]": 20,
-    "lambda_advantage [256, 1000]": 6,
-    "DQN, CartPole": 4,
-    "ES, CartPole": 30,
-    "ES, Pendulum": 6,
-    "ES, two ranks": 1.7,
-    "runner, deepq": 1.5,
-    "runner, ppo1": 1.5,
+    "lambda_advantage [256": 6,
+    "lambda_advantage": 20,
+    "generalized_advantage": 30,
+    ("DQN, CartPole", "SBX"): 1.6,
+    "DQN, MinAtar": 2,
+    "DQN, Pong": 1,
+    ("ES on EnvPool, Pendulum", "Ours on Gymnasium"): 6,
+    ("ES on EnvPool, Hopper", "Ours on Gymnasium"): 1.8,
+    "Runner, launch": 0.5,
+    "Runner, Keras `predict`": 1.3,
+    "Runner, Keras `fit`": 1.1,
+    "Runner": 1.3,
+    "ES on two ranks": 1.7,
     "10,000 trajectories": 0.5,
+    "A 14 MB": 0.33,
+    "The same, trusted": 0.83,
 }
-HEADER = "| Work | Peer | Ours | Limit | Ratio (range) | Target |\n|---|---|---|---|---|---|"
+IN_TRAINING = ("DQN, CartPole",)
+HEADER = "| Work | Peer | Its time | Ours | Times as fast | Target |\n|---|---|---|---|---|---|"
 
 
-def ratios(sides: dict[str, list[Sample]]) -> list[float]:
-    """Returns the peer's time divided by ours, for each round."""
-    return [peer["seconds"] / ours["seconds"] for peer, ours in zip(sides["peer"], sides["ours"])]
+class Comparison(NamedTuple):
+    """Our samples and one peer's, taken in the same rounds."""
+
+    work: str
+    peer: str
+    theirs: list[Sample]
+    ours: list[Sample]
+    is_first_peer: bool
+
+    def ratios(self, measure: str) -> list[float]:
+        """Returns the peer's time divided by ours, for each round."""
+        return [a[measure] / b[measure] for a, b in zip(self.theirs, self.ours)]
+
+    def judged_ratio(self) -> float:
+        """Returns the median ratio that the target applies to."""
+        measure = "training" if self.work.startswith(IN_TRAINING) else "seconds"
+        return statistics.median(self.ratios(measure))
+
+    def target(self) -> float | None:
+        """Returns the row's target, if it has one."""
+        for key, target in TARGETS.items():
+            work, peer = key if isinstance(key, tuple) else (key, None)
+            if self.work.startswith(work) and (self.peer == peer if peer else self.is_first_peer):
+                return target
+        return None
+
+
+def comparisons(work: str, sides: dict[str, list[Sample]]) -> list[Comparison]:
+    """Returns one for each peer."""
+    peers = [name for name in sides if name != "ours"]
+    return [Comparison(work, name, sides[name], sides["ours"], name == peers[0]) for name in peers]
 
 
 def describe(samples: list[Sample]) -> str:
-    """Returns the median time, and the peak memory if the side had a process of its own."""
-    if not samples:
-        return ""
-    seconds = statistics.median(sample["seconds"] for sample in samples)
-    unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+    """Returns the median time, the training time, and the peak memory of a process of its own."""
+
+    def duration(measure: str) -> str:
+        seconds = statistics.median(sample[measure] for sample in samples)
+        unit, scale = ("s", 1) if seconds >= 1 else ("ms", 1e3) if seconds >= 1e-3 else ("µs", 1e6)
+        return f"{seconds * scale:.3g} {unit}"
+
+    training = f" ({duration('training')})" if "training" in samples[0] else ""
     peak = max(sample.get("megabytes", 0) for sample in samples)
-    return f"{seconds * scale:.3g} {unit}" + (f", {peak:.0f} MB" if peak else "")
+    return duration("seconds") + training + (f", {peak:.0f} MB" if peak else "")
 
 
-def table_row(name: str, sides: dict[str, list[Sample]]) -> str:
-    """Returns a row of the Markdown table."""
-    found = ratios(sides)
-    ratio = statistics.median(found)
-    target = f"{TARGETS[name]}{', missed' * (ratio < TARGETS[name])}" if name in TARGETS else ""
-    times = " | ".join(describe(sides.get(side, [])) for side in ("peer", "ours", "limit"))
-    return f"| {name} | {times} | {ratio:.3g} ({min(found):.3g} to {max(found):.3g}) | {target} |"
-
-
-def draw(rows: dict[str, Any]) -> None:
-    """Plots each ratio beside its target."""
-    names = [name for name in TARGETS if name in rows][::-1]
-    medians = [statistics.median(ratios(rows[name])) for name in names]
-    figure, axes = plt.subplots(figsize=(8, 5.5), layout="constrained")
-    axes.barh(names, [median - 1 for median in medians], left=1, label="measured")
-    axes.plot([TARGETS[name] for name in names], names, "k|", markersize=14, label="target")
-    axes.set(xscale="log", xlabel="Times as fast as the peer")
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.legend()
-    figure.savefig(FIGURES / "speed.png", dpi=90)
+def table_row(row: Comparison) -> str:
+    """Returns a row of the Markdown table. Our time stands only beside the first peer."""
+    found, target = row.ratios("seconds"), row.target()
+    ratio = f"**{statistics.median(found):.3g}**, {min(found):.3g} to {max(found):.3g}"
+    if "training" in row.ours[0]:
+        ratio += f" ({statistics.median(row.ratios('training')):.3g})"
+    verdict = ""
+    if target is not None:
+        verdict = f"{target} in training" if row.work.startswith(IN_TRAINING) else str(target)
+        verdict += ", missed" * (row.judged_ratio() < target)
+    work, ours = (row.work, describe(row.ours)) if row.is_first_peer else ("", "")
+    return f"| {work} | {row.peer} | {describe(row.theirs)} | {ours} | {ratio} | {verdict} |"
 
 
 def main(chosen: list[str]) -> None:
@@ -83,15 +112,13 @@ def main(chosen: list[str]) -> None:
     for name, python in {"ours": sys.executable, **PYTHON}.items():
         print(f"{name}: {versions(python)}")
     RESULTS.mkdir(parents=True, exist_ok=True)
-    stored = RESULTS / "speed.json"
-    rows = json.loads(stored.read_text()) if stored.exists() else {}
     print(HEADER, flush=True)
     for group in chosen or groups:
-        for name, sides in groups[group]():
-            rows[name] = sides
-            stored.write_text(json.dumps(rows))
-            print(table_row(name, sides), flush=True)
-    draw(rows)
+        rows = {}
+        for work, sides in groups[group]():
+            rows[work] = sides
+            (RESULTS / f"{group}.json").write_text(json.dumps(rows))
+            print(*map(table_row, comparisons(work, sides)), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

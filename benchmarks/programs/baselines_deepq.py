@@ -10,7 +10,7 @@ import gym
 from baselines import deepq
 from baselines.common import set_global_seeds
 
-STEPS = 6000
+STEPS = 25_000
 
 if __name__ == "__main__":
     env = gym.make("CartPole-v0")

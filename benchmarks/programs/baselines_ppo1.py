@@ -12,7 +12,7 @@ from baselines import logger
 from baselines.common import set_global_seeds, tf_util
 from baselines.ppo1 import mlp_policy, pposgd_simple
 
-STEPS = 6 * 2048
+STEPS = 20 * 2048
 
 if __name__ == "__main__":
     logger.set_level(logger.DISABLED)

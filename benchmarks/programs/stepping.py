@@ -1,17 +1,26 @@
-"""The limit for ES: a vector environment with no policy. Arguments: ENV POPULATION STEPS."""
+"""The limit for ES: environments with no policy. Arguments: envpool|gymnasium ENV COUNT STEPS."""
 
 import json
 import sys
 import time
 
-import gymnasium
+import numpy as np
 
 if __name__ == "__main__":
-    env, population, steps = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
-    envs = gymnasium.make_vec(env, population)
-    envs.reset(seed=0)
-    actions, rounds = envs.action_space.sample(), steps // population
+    api, env, count, steps = *sys.argv[1:3], *map(int, sys.argv[3:])
+    if api == "envpool":
+        import envpool
+
+        envs = envpool.make(env, "gymnasium", num_envs=count, num_threads=1)
+        space = envs.action_space
+    else:
+        import gymnasium
+
+        envs = gymnasium.make_vec(env, count)
+        space = envs.single_action_space
+    envs.reset()
+    actions, rounds = np.array([space.sample() for _ in range(count)]), steps // count
     start = time.perf_counter()
     for _ in range(rounds):
         envs.step(actions)
-    print(json.dumps({"seconds": time.perf_counter() - start, "steps": rounds * population}))
+    print(json.dumps({"seconds": time.perf_counter() - start, "steps": rounds * count}))
