@@ -47,7 +47,9 @@ def build_use_and_drop(index):
 
 print(megabytes_grown(build_use_and_drop, 4, {graphs}))
 """
-    output = run_python(PRELUDE + code, cwd=ROOT, timeout=1200).stdout
+    # Left to itself, malloc keeps freed blocks of this size, by amounts that vary from run to run.
+    env = {"MALLOC_MMAP_THRESHOLD_": "131072"}
+    output = run_python(PRELUDE + code, cwd=ROOT, env=env, timeout=1200).stdout
     by_calls, by_graphs = map(float, output.split())
     assert by_calls < 2  # Keeping each result would take at least 300 bytes a call.
     assert by_graphs < 20  # Keeping each graph would take at least 4 MB.
