@@ -35,7 +35,7 @@ coverage: .venv/.test
 test-all: test-tf115 test-tf215 test
 
 test-tf115 test-tf215: test-%: .envs/%/.ready
-	.envs/$*/bin/python $(PYTEST)
+	.envs/$*/bin/python $(PYTEST) $(ONLY)
 
 test-public: .venv/.test
 	.venv/bin/python $(PYTEST) --no-private-api $(ONLY)
