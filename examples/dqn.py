@@ -67,8 +67,6 @@ flags.DEFINE_integer("select_episodes", 30, "Episodes in a trial; 0 keeps the la
 flags.DEFINE_bool("select_budget", True, "Let trials play no more steps than training does.")
 flags.DEFINE_bool("xla", True, "Compile the updates with XLA, unless images are large.")
 
-STATISTICS = ("train/loss", "train/q_value", "train/td_error", "train/gradient_norm")
-
 
 def convolutions(image: Tensor, index: int) -> Tensor:
     """The three layers of Mnih et al. (2015), or for a small image MinAtar's one."""
@@ -109,13 +107,17 @@ class Agent:
         with X.block("optimizer"):
             learning_rate = tf.placeholder(tf.float32, [], "learning_rate")
         self._optimizer = tf.train.AdamOptimizer(learning_rate)
-        _, self.update, gradients = self._update(batch)
+        builds = []
+
+        def update(*tensors: Tensor) -> tuple[list[Tensor], Any]:
+            builds.append(self._update(X.Transitions(*tensors)))
+            return builds[-1][:2]
+
         # On a CPU, XLA's convolutions are many times slower than TensorFlow's own.
         self._xla = FLAGS.xla and not space.has_large_images
-        # A whole burst of updates is one call, which returns each one's statistics and TD errors.
-        self._learn = U.repeat_updates(
-            batch, lambda *x: self._update(X.Transitions(*x))[:2], [learning_rate], xla=self._xla
-        )
+        # A whole burst of updates is one call. The first build is outside its loop, for the logs.
+        self._learn = U.repeat_updates(batch, update, [learning_rate], xla=self._xla)
+        _, self.update, gradients, scalars = builds[0]
         self.lambda_returns = None if FLAGS.td_lambda is None else self._lambda_returns()
         self.copy = U.function([], [], U.create_copy_op("network", "target", FLAGS.tau))
 
@@ -124,10 +126,10 @@ class Agent:
             U.variable_summaries(self.weights, layers),
             U.gradient_summaries(zip(gradients, self.weights), layers),
         ]
-        self.histograms = U.function(batch, tf.summary.merge(histograms))
+        self.logs = U.function(batch, [scalars, tf.summary.merge(histograms)])
 
     def learn(self, batches: X.Transitions, learning_rate: float) -> list[np.ndarray]:
-        """Takes `[updates, batch]` transitions. Returns `STATISTICS` and TD errors for each."""
+        """Takes `[updates, batch]` transitions. Returns each update's loss and TD errors."""
         try:
             return self._learn(*batches, learning_rate)
         except tf.errors.OpError as error:
@@ -156,8 +158,8 @@ class Agent:
             best = tf.one_hot(tf.argmax(chooser, axis=1), self._task.actions.size)
             return U.sum(q_values * best, axis=1)
 
-    def _update(self, batch: X.Transitions) -> tuple[list[Tensor], Any, list[Tensor]]:
-        """Builds one update. Returns its outputs, its op and its gradients."""
+    def _update(self, batch: X.Transitions) -> tuple[list[Tensor], Any, list[Tensor], Any]:
+        """Builds one update. Returns its outputs, its op, its gradients and scalars to log."""
         q_values = self._q_values(batch.observation, "network")
         # A lambda-return has bootstrapped already.
         next_value = self._value(batch.next_observation) if FLAGS.td_lambda is None else 0.0
@@ -170,8 +172,8 @@ class Agent:
             gradients = tf.gradients(loss, self.weights)
             clipped, norm = tf.clip_by_global_norm(gradients, FLAGS.max_grad_norm)
             op = self._optimizer.apply_gradients(zip(clipped, self.weights))
-            statistics = tf.stack([loss, U.mean(q_value), U.mean(tf.abs(error)), norm])
-        return [statistics, error], op, gradients
+        scalars = {"train/q_value": U.mean(q_value), "train/td_error": U.mean(tf.abs(error))}
+        return [loss, error], op, gradients, {**scalars, "train/gradient_norm": norm}
 
     def _lambda_returns(self) -> Any:
         """Builds Peng's Q(lambda) for `[blocks, time]` steps, as GAE plus the value."""
@@ -220,13 +222,13 @@ class Learner:
             steps, batches = self.replay.sample(run.rng, shape, FLAGS.n_step, FLAGS.discount, beta)
         else:
             steps, batches = self.cache.sample(run.rng, shape, beta)
-        statistics, errors = self._agent.learn(batches, rate)
-        run.require_finite(statistics, "the loss or its gradient")
+        losses, errors = self._agent.learn(batches, rate)
+        run.require_finite(losses, "the loss")
         self.replay.update_priorities(steps, errors)
         if (run.steps - FLAGS.learning_starts) % FLAGS.log_every < FLAGS.train_every:
-            scalars = dict(zip(STATISTICS, statistics.mean(axis=0)))
+            scalars, histograms = self._agent.logs(*(column[-1] for column in batches))
             scalars.update({"train/epsilon": epsilon, "train/learning_rate": rate})
-            run.log(scalars, self._agent.histograms(*(column[-1] for column in batches)))
+            run.log({**scalars, "train/loss": losses.mean()}, histograms)
 
 
 def train(run: X.Run) -> None:

@@ -24,10 +24,9 @@ def test_the_loss(sess, double_q, error, loss):
         state = np.zeros((1, 1, 4))
         # Q is 1, and the target is 1 + 0.5 * 1 at the online network's choice, or 1 + 0.5 * 6.
         batch = X.Transitions(state, [[1]], [[1.0]], [[0.5]], state, [[0.25]])
-        statistics, errors = agent.learn(batch, 0.0)
-    assert errors.tolist() == [[error]]
-    assert dict(zip(dqn.STATISTICS, statistics[0])) == {
-        "train/loss": loss / 4,
+        losses, errors = agent.learn(batch, 0.0)
+    assert (losses.tolist(), errors.tolist()) == ([loss / 4], [[error]])
+    assert agent.logs(*(column[0] for column in batch))[0] == {
         "train/q_value": 1,
         "train/td_error": -error,
         "train/gradient_norm": min(-error, 1) / 4,
