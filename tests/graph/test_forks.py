@@ -39,6 +39,7 @@ def fork(name, target=work):
 with tf.Graph().as_default(), tf.Session() as sess:
     x = tf.placeholder(tf.float32, [600, 600])
     sess.run(tf.scan(lambda total, row: total + row, x @ x), {x: np.ones((600, 600))})
+    sess.run(tf.no_op())  # TensorFlow 1.15 cannot fork between its first two: see processes.md.
 assert "tf_util.graph.sessions" not in sys.modules
 fork("first")
 work("parent", 1)
