@@ -61,7 +61,9 @@ def seeded_environments():
     for env in envs:
         env.seed(1)
     for copy, env in zip((yield envs), envs):
-        assert copy.reset().tolist() == env.reset().tolist()
+        # A stored task of gym 0.22 still gives float32, where a new one may be 0.15.7's.
+        seen = copy.reset()
+        assert seen.tolist() == env.reset().astype(seen.dtype).tolist()
         assert copy.step(0)[1] == env.step(0)[1]
 
 
