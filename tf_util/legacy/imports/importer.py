@@ -151,7 +151,11 @@ def _view_for(name: str, importer: Mapping[str, Any]) -> View | None:
 
 def _own_name(name: str, importer: Mapping[str, Any]) -> str:
     """Leads `import tf_util` to the program's own module of that name, as Python would."""
-    return name if own_module.is_ours(importer) else own_module.redirect(name, sys.path)
+    # dill finds classes by `__import__`. Like pickle, it needs the package that has both sets.
+    is_dill = importer.get("__name__") == "dill._dill" and own_module.MODULE_NAME in sys.modules
+    if own_module.is_ours(importer) or (is_dill and name == "tf_util"):
+        return name
+    return own_module.redirect(name, sys.path)
 
 
 def _explain_missing_module(error: BaseException) -> None:
