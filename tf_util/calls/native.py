@@ -97,8 +97,21 @@ class NativeCall:
         except (AttributeError, ImportError, TypeError, tf.errors.OpError):
             return None  # If the graph is at fault, the other route will say how.
         copy = operator.methodcaller("copy")  # A result may share the memory of a variable.
-        # The route holds `made`, which releases the callable when it is collected.
-        return lambda arrays: [*map(copy, run(handle, made._handle, arrays, None))]
+        # `made` holds the session, and in a cycle the graph would outlive one more collection.
+        number, made._handle = made._handle, None
+
+        def route(arrays: Sequence[np.ndarray]) -> list[Any]:
+            return [*map(copy, run(handle, number, arrays, None))]
+
+        weakref.finalize(route, _release, self._api, self._session, number).atexit = False
+        return route
+
+
+def _release(api: Any, session: Callable[[], Any], number: int) -> None:
+    """Frees a callable that is dropped before its session."""
+    sess = session()
+    if sess is not None and not is_closed(sess):
+        api.TF_SessionReleaseCallable(sess._session, number)
 
 
 @functools.lru_cache(maxsize=None)
