@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import collections.abc
 import functools
 import os
@@ -11,6 +12,8 @@ from typing import Any, Callable
 from tf_util.legacy.imports import patching
 from tf_util.legacy.imports.library import Library
 from tf_util.legacy.imports.parts import Part
+
+_CO_OPTIMIZED = 1  # Marks the code of a function. Importing `inspect` for it would slow start-up.
 
 # Module, then old name, then the name that the same thing has in that module today.
 _RENAMED = {
@@ -201,8 +204,32 @@ def _pipes(pipes: Any) -> None:
     patching.supply(pipes, quote=shlex.quote)
 
 
+def _locals() -> Any:
+    """`locals()` as up to Python 3.12: one dictionary for each call of a function, kept current.
+
+    Configurations are built by `locals().update(defaults())` and then `return locals()`.
+    """
+    frame = sys._getframe(1)
+    code, live = frame.f_code, frame.f_locals
+    if not code.co_flags & _CO_OPTIMIZED:
+        return live
+    kept = live.setdefault(".locals", {})  # No variable can have this name.
+    for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars):
+        if name in live:
+            kept[name] = live[name]
+        else:
+            kept.pop(name, None)
+    return kept
+
+
+def _keep_old_locals() -> None:
+    if sys.version_info >= (3, 13):
+        builtins.locals = _locals
+
+
 LIBRARY = Library(
     "stdlib",
+    on_start=_keep_old_locals,
     patches={
         **{
             name: functools.partial(patching.supply_renamed, renamed=renamed)

@@ -49,3 +49,16 @@ def test_pillow():
     from PIL import Image
 
     assert Image.new("L", (4, 4)).resize((2, 2), Image.ANTIALIAS).size == (2, 2)
+
+
+def test_locals_keeps_what_is_added_to_it():
+    def defaults():
+        steps, size = 1, 2
+        return locals()
+
+    def task():
+        locals().update(defaults())
+        size = 3
+        return locals()
+
+    assert task() == {"steps": 1, "size": 3, "defaults": defaults}
