@@ -17,7 +17,7 @@ A decay is either a float64 scalar, or a tensor with the shape and type of `x`.
 from __future__ import annotations
 
 import functools
-from typing import Sequence
+from typing import Callable, Sequence
 
 from tf_util.core.backend import tf
 from tf_util.core.types import Tensor
@@ -39,6 +39,7 @@ def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) ->
     time, doublings = size_of_axis(x, 1), _DOUBLINGS
     if not tf.is_tensor(time):
         doublings = min((max(time - 1, 0) // _BLOCK).bit_length(), _MOST_DOUBLINGS)
+    is_long = time > _BLOCK * 2**doublings
 
     def by_step(rows: Tensor, rows_shape: Tensor = shape) -> Tensor:
         """Returns `[_BLOCK, batch * blocks]`: one row for each step of a block."""
@@ -53,7 +54,7 @@ def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) ->
     if continues is None and _is_constant(decay):
         factors = [tf.cast(decay, x.dtype)] * _BLOCK
         sums = _run_backwards(values[:-1], factors[:-1], values[-1])[0]
-        totals = _join_constant(tf.reshape(sums, counts), decay**_BLOCK, counts, doublings)
+        totals = _join_constant(tf.reshape(sums, counts), decay**_BLOCK, doublings, is_long)
         first, after = tf.reshape(totals, [-1]), tf.reshape(shift_left(totals), [-1])
     else:
         decays = tf.cast(decay, x.dtype) if _is_constant(decay) else by_step_cut(decay)
@@ -61,7 +62,7 @@ def discounted_sum(x: Tensor, decay: Tensor, continues: Tensor | None = None) ->
             decays = tf.cast(by_step_cut(continues), x.dtype) * decays
         factors = tf.unstack(decays, _BLOCK)
         sums = _run_backwards(values[:-1], factors[:-1], values[-1])[0]
-        first = _join_varying(sums, tf.reduce_prod(decays, axis=0), counts, doublings)
+        first = _join_varying(sums, tf.reduce_prod(decays, axis=0), counts, doublings, is_long)
         after = tf.roll(first, -1, 0)
     steps = [first, *_run_backwards(values[1:], factors[1:], after)]
     result = tf.slice(tf.reshape(tf.transpose(tf.stack(steps)), padded_shape), [0, 0], shape)
@@ -102,16 +103,18 @@ def _run_backwards(
     return totals[::-1]
 
 
-def _join_constant(sums: Tensor, decay: Tensor, counts: Tensor, doublings: int) -> Tensor:
+def _join_constant(sums: Tensor, decay: Tensor, doublings: int, is_long: Tensor) -> Tensor:
     """Solves the recurrence for `[batch, blocks]`. Powers of the decay are taken in float64."""
     for level in range(doublings):
         sums += tf.cast(decay, sums.dtype) * shift_left(sums, 2**level)
         decay *= decay
     scan = functools.partial(_scan_windows, sums, tf.cast(decay, sums.dtype), 2**doublings)
-    return tf.cond(counts[1] > 2**doublings, scan, lambda: sums)
+    return _scan_if(is_long, scan, sums)
 
 
-def _join_varying(sums: Tensor, decay: Tensor, counts: Tensor, doublings: int) -> Tensor:
+def _join_varying(
+    sums: Tensor, decay: Tensor, counts: Tensor, doublings: int, is_long: Tensor
+) -> Tensor:
     """Solves the recurrence for rows that are laid end to end, each ending on a decay of 0."""
     for level in range(doublings):
         sums += decay * tf.roll(sums, -(2**level), 0)
@@ -121,7 +124,14 @@ def _join_varying(sums: Tensor, decay: Tensor, counts: Tensor, doublings: int) -
         rows = tf.reshape(sums, counts), tf.reshape(decay, counts)
         return tf.reshape(_scan_windows(*rows, 2**doublings), [-1])
 
-    return tf.cond(counts[1] > 2**doublings, scan, lambda: sums)
+    return _scan_if(is_long, scan, sums)
+
+
+def _scan_if(is_long: bool | Tensor, scan: Callable[[], Tensor], sums: Tensor) -> Tensor:
+    """Decides now if it can: TensorFlow logs errors as it prunes a loop behind a constant."""
+    if tf.is_tensor(is_long):
+        return tf.cond(is_long, scan, lambda: sums)
+    return scan() if is_long else sums
 
 
 def _scan_windows(sums: Tensor, decay: Tensor, window: int) -> Tensor:
