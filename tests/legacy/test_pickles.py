@@ -33,7 +33,7 @@ def run_cases(folder, source):
     shutil.copy(PROGRAMS / "pickle_cases.py", folder)
     source = f"{AS_UPSTREAM}import pickle_cases, zipfile\n{source}"
     lines = run_source(folder, source, "--replace", "old_copy").stdout.splitlines()
-    assert len(lines) > 50 and [line for line in lines if not line.startswith("passed")] == []
+    assert len(lines) > 40 and [line for line in lines if not line.startswith("passed")] == []
 
 
 def test_released_pickles_load_and_new_ones_name_no_private_module(tmp_path):

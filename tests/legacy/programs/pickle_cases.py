@@ -238,9 +238,12 @@ def write(archive):
 
 
 def read(archive):
+    is_this_python = any(label.endswith(PYTHON) for label in archive.namelist())
     for label in archive.namelist():
         name, pickler, python = label.split()
-        if python not in ("any", PYTHON):
+        # dill also saved some functions by value, as bytecode that only their Python can run.
+        has_code = python != "any" or b"_create_code" in archive.read(label)
+        if has_code and not is_this_python:
             continue
         try:
             copy = PICKLERS[pickler].loads(archive.read(label))
