@@ -92,7 +92,9 @@ def describe(samples: list[Sample]) -> str:
 def table_row(row: Comparison) -> str:
     """Returns a row of the Markdown table. Our time stands only beside the first peer."""
     found, target = row.ratios("seconds"), row.target()
-    ratio = f"**{statistics.median(found):.3g}**, {min(found):.3g} to {max(found):.3g}"
+    ratio = f"**{statistics.median(found):.3g}**"
+    if len(found) > 1:
+        ratio += f", {min(found):.3g} to {max(found):.3g}"
     if "training" in row.ours[0]:
         ratio += f" ({statistics.median(row.ratios('training')):.3g})"
     verdict = ""
