@@ -13,6 +13,7 @@ from typing import Any, Iterable, Iterator
 from tf_util.calls.native import function_body
 from tf_util.core.backend import tf
 from tf_util.core.types import Graph, Operation
+from tf_util.core.versions import release_of
 
 # These do no arithmetic, so it does not matter to them how the thread treats denormal floats.
 MOVING_OPS = frozenset(
@@ -117,7 +118,7 @@ PLAIN_OPS = MOVING_OPS.union(
 ALLOWED_OPS = PLAIN_OPS.union(
     _CALLING_OPS, *map(str.split, [_REPORTING_OPS, _BRANCH_OPS, _LOOP_OPS])
 )
-if tf.__version__.startswith("1."):
+if release_of(tf.__version__)[0] == 1:
     # Without a pool, its executor schedules ops by recursion, so a loop could overflow the stack.
     ALLOWED_OPS -= set(_LOOP_OPS.split())
 

@@ -25,6 +25,7 @@ import numpy as np
 from tf_util.core.backend import tf
 from tf_util.core.caches import cached_on
 from tf_util.core.types import Graph, Operation, Session, Tensor
+from tf_util.core.versions import release_of
 
 # Maps the fed arrays to the fetched values. It checks and converts nothing.
 Route = Callable[[Sequence[np.ndarray]], List[Any]]
@@ -36,7 +37,7 @@ _CALLING_THREAD = -1  # The value of `RunOptions.inter_op_thread_pool` that mean
 
 # On NumPy 2, `Session.run` makes an array of numbers first and casts it afterwards. That rounds
 # and overflows differently from `np.asarray(value, dtype)`.
-CASTS_AFTERWARDS = not np.__version__.startswith("1.") and hasattr(
+CASTS_AFTERWARDS = release_of(np.__version__)[0] != 1 and hasattr(
     sys.modules.get(_SESSION_MODULE), "numpy_compat"
 )
 

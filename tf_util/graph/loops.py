@@ -10,6 +10,7 @@ from tf_util.calls.fetches import unwrap_fetches
 from tf_util.core.backend import tf, tf2
 from tf_util.core.inspection import fit_array, name_of, ops_needed_by, static_shape
 from tf_util.core.types import Operation, Session, Tensor
+from tf_util.core.versions import release_of
 from tf_util.errors import ArgumentError, CallError
 from tf_util.graph.functions import function
 from tf_util.graph.sessions import require_session
@@ -124,7 +125,7 @@ def _build_loop(
         )
         return [index, *(array.stack() for array in arrays)]
 
-    if xla and not tf.__version__.startswith("1."):
+    if xla and release_of(tf.__version__)[0] != 1:
         loop = tf2.function(loop, autograph=False, jit_compile=True)
     scope, known = tf.get_variable_scope(), len(tf.global_variables())
     with tf.variable_scope(scope, reuse=tf.AUTO_REUSE, auxiliary_name_scope=False):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tf_util.core.versions import release_of
 from tf_util.legacy.imports import patching
 from tf_util.legacy.shims.pandas import arguments
 
@@ -28,7 +29,7 @@ _RENAMED = {
 
 def patch(pandas: Any) -> None:
     """Only adds names."""
-    if pandas.__version__.startswith("0."):
+    if release_of(pandas.__version__)[0] == 0:
         return
     patching.supply_renamed(pandas, _RENAMED)
     patching.supply(

@@ -10,7 +10,7 @@ import types
 import warnings
 from typing import Any
 
-from tf_util.core.versions import refuse_broken_stack
+from tf_util.core.versions import refuse_broken_stack, release_of
 from tf_util.legacy import settings
 from tf_util.legacy.imports import patching
 from tf_util.legacy.shims.tensorflow import companions
@@ -26,7 +26,7 @@ def patch(tensorflow: Any) -> None:
     # Up to 1.13 a graph tensor had no `__len__`, and programs told it from a list by that.
     if "__len__" in vars(tensorflow.Tensor):
         del tensorflow.Tensor.__len__
-    if tensorflow.__version__.startswith("1."):
+    if release_of(tensorflow.__version__)[0] == 1:
         return
     companions.require_supported(tensorflow.__version__)
     # Advice to port the program is of no use to someone who runs it unedited.

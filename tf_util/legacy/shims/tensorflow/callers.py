@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 from typing import Any, Mapping
 
+from tf_util.core.versions import release_of
 from tf_util.legacy.imports import callers, parts
 from tf_util.legacy.shims.tensorflow import public_names
 
@@ -36,7 +37,7 @@ def is_tf2() -> bool:
     """Loads TensorFlow, and says whether it is newer than 1.x."""
     if "tensorflow" not in sys.modules and gc.isenabled():
         _import_without_collecting("tensorflow")
-    return not importlib.import_module("tensorflow").__version__.startswith("1.")
+    return release_of(importlib.import_module("tensorflow").__version__)[0] != 1
 
 
 def _import_without_collecting(name: str) -> None:
