@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, List, Sequence, Tuple
 
 import numpy as np
 from numpy import ndarray
@@ -15,6 +15,8 @@ from tf_util.core.types import Graph
 from tf_util.errors import ArgumentError, CallError
 
 _MOST_REMEMBERED_SHAPES = 1024
+# The index, dtype and shape of each feed, and the scale of them all.
+_Layout = Tuple[List[Tuple[int, np.dtype, Any]], Any]
 
 
 class Feeds:
@@ -31,19 +33,20 @@ class Feeds:
             raise UnsupportedError
         self._graph = graph
         self._adjust = adjust
-        dtypes = [np.dtype(tensor.dtype.as_numpy_dtype) for tensor in self.tensors]
-        self._numbered_dtypes = list(enumerate(dtypes))
-        self._scale_of_checked: dict[tuple[Any, ...], int] = {}
+        self._dtypes = [np.dtype(tensor.dtype.as_numpy_dtype) for tensor in self.tensors]
+        self._checked: dict[tuple[Any, ...], _Layout] = {}
+        self._latest = self._layout([None] * len(keys), None)
 
     def convert(self, values: Sequence[Any]) -> tuple[list[ndarray], int]:
         """Returns arrays that are right for the tensors, and log2 of their total size."""
-        arrays, shapes = [*values], []
-        for index, dtype in self._numbered_dtypes:
+        arrays = [*values]
+        inputs, scale = self._latest
+        for index, dtype, shape in inputs:
             array = arrays[index]
             if type(array) is not ndarray or array.dtype is not dtype:
                 array = arrays[index] = self._to_array(index, dtype, array)
-            shapes.append(array.shape)
-        scale = self._scale_of_checked.get(tuple(shapes))
+            if array.shape != shape:
+                scale = None
         return self._check(arrays) if scale is None else (arrays, scale)
 
     def _to_array(self, index: int, dtype: np.dtype, value: Any) -> ndarray:
@@ -70,15 +73,21 @@ class Feeds:
         return array
 
     def _check(self, arrays: list[ndarray]) -> tuple[list[ndarray], int]:
-        if self._adjust:
+        shapes = tuple([array.shape for array in arrays])
+        if self._adjust and shapes not in self._checked:
             arrays = [fit_array(tensor, array) for tensor, array in zip(self.tensors, arrays)]
-        scale = sum(array.size for array in arrays).bit_length()
-        shapes = tuple(array.shape for array in arrays)
-        if shapes not in self._scale_of_checked:
+            shapes = tuple([array.shape for array in arrays])
+        layout = self._checked.get(shapes)
+        if layout is None:
             for tensor, shape in zip(self.tensors, shapes):
                 if not (tensor.shape.is_compatible_with(shape) and self._graph.is_feedable(tensor)):
                     raise UnsupportedError
-            if len(self._scale_of_checked) >= _MOST_REMEMBERED_SHAPES:
-                self._scale_of_checked.clear()
-            self._scale_of_checked[shapes] = scale
-        return arrays, scale
+            if len(self._checked) >= _MOST_REMEMBERED_SHAPES:
+                self._checked.clear()
+            scale = sum(array.size for array in arrays).bit_length()
+            layout = self._checked[shapes] = self._layout(shapes, scale)
+        self._latest = layout
+        return arrays, layout[1]
+
+    def _layout(self, shapes: Sequence[Any], scale: int | None) -> _Layout:
+        return list(zip(range(len(shapes)), self._dtypes, shapes)), scale

@@ -13,7 +13,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import operator
 import os
 import sys
 import threading
@@ -41,7 +40,10 @@ CASTS_AFTERWARDS = release_of(np.__version__)[0] != 1 and hasattr(
     sys.modules.get(_SESSION_MODULE), "numpy_compat"
 )
 
-is_closed: Callable[[Session], bool] = operator.attrgetter("_closed")
+
+def is_closed(sess: Session) -> bool:
+    """Returns whether the session has been closed."""
+    return sess._closed
 
 
 class NativeCall:
@@ -97,12 +99,15 @@ class NativeCall:
             run, handle = self._api.TF_SessionRunCallable, self._handle
         except (AttributeError, ImportError, TypeError, tf.errors.OpError):
             return None  # If the graph is at fault, the other route will say how.
-        copy = operator.methodcaller("copy")  # A result may share the memory of a variable.
+        indices = tuple(range(len(self._fetches)))
         # `made` holds the session, and in a cycle the graph would outlive one more collection.
         number, made._handle = made._handle, None
 
         def route(arrays: Sequence[np.ndarray]) -> list[Any]:
-            return [*map(copy, run(handle, number, arrays, None))]
+            results = run(handle, number, arrays, None)
+            for index in indices:  # A result may share the memory of a variable.
+                results[index] = results[index].copy()
+            return results
 
         weakref.finalize(route, _release, self._api, self._session, number).atexit = False
         return route

@@ -30,7 +30,7 @@ class PreparedCall:
         self._fetches = fetches
         self._feeds = list(feeds)
         self._adjust = adjust
-        self._latest_plan: Callable[[], _Plan | None] = _no_plan
+        self._latest_plan: Callable[[], _Plan | None] = _nothing
 
     def run(
         self,
@@ -40,7 +40,7 @@ class PreparedCall:
     ) -> Any:
         """Runs in `sess`, with one value for each feed. `run_keywords` go to `Session.run`."""
         plan = self._latest_plan()
-        if plan is None or plan.session_id != id(sess):
+        if plan is None or plan.session() is not sess:
             plan = self._plan_in(sess)
         if plan.feeds is not None:
             try:
@@ -79,7 +79,7 @@ class PreparedCall:
         return plan
 
     def _make_plan(self, graph: Graph, sess: Session | None) -> _Plan:
-        plan = _Plan(None if sess is None else id(sess))
+        plan = _Plan(sess)
         try:
             plan.feeds = Feeds(graph, self._feeds, self._adjust)
             parts = Fetches(graph, self._fetches, plan.feeds.tensors)
@@ -96,12 +96,12 @@ class PreparedCall:
 class _Plan:
     """What one call needs in one session. The session holds it for as long as the call lives."""
 
-    def __init__(self, session_id: int | None = None) -> None:
-        self.session_id = session_id
+    def __init__(self, sess: Session | None = None) -> None:
+        self.session: Callable[[], Session | None] = _nothing if sess is None else weakref.ref(sess)
         self.feeds: Feeds | None = None
         self.routes: Routes | None = None
         self.pack: Packer | None = None
 
 
-def _no_plan() -> None:
+def _nothing() -> None:
     return None

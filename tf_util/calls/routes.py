@@ -139,17 +139,24 @@ def _flushing_denormals(route: Route) -> Route | None:
         get_environment, set_environment = libc.fegetenv, libc.fesetenv
     except (KeyError, OSError, AttributeError):
         return None
-    flushing = _FloatEnvironment()
-    get_environment(flushing)
-    flushing[word] |= bits
+    get_environment.restype = set_environment.restype = None
+    environment = _FloatEnvironment()
+    get_environment(environment)
+    environment[word] |= bits
+    flushing = bytes(environment)
+    spare: list[Any] = []  # Making a buffer costs as much as the three calls.
 
     def flushed(arrays: Sequence[np.ndarray]) -> list[Any]:
-        saved = _FloatEnvironment()
+        try:
+            saved = spare.pop()
+        except IndexError:
+            saved = ctypes.byref(_FloatEnvironment())
         get_environment(saved)
         try:
             set_environment(flushing)
             return route(arrays)
         finally:
             set_environment(saved)
+            spare.append(saved)
 
     return flushed

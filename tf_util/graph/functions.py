@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import copy
-import operator
 import warnings
 from typing import Any, Callable, Iterable, Mapping, Sequence
 
@@ -97,8 +96,6 @@ class _Function:
     As with a Python function, a deep copy is the object itself.
     """
 
-    _present: Callable[[list[Any]], Any] = list
-
     def __init__(
         self,
         inputs: Iterable[Tensor],
@@ -147,6 +144,9 @@ class _Function:
     def __deepcopy__(self, memo: object) -> _Function:
         return self
 
+    def _present(self, results: list[Any]) -> Any:
+        return results
+
     def _bind_and_run(
         self, sess: Session, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> list[Any]:
@@ -178,10 +178,11 @@ class _Function:
 class _ItemFunction(_Function):
     """A function of one output, whose value a call gives."""
 
-    _present = operator.itemgetter(0)
-
     def __init__(self, inputs: Iterable[Tensor], output: Any, *rest: Any) -> None:
         super().__init__(inputs, [output], *rest)
+
+    def _present(self, results: list[Any]) -> Any:
+        return results[0]
 
 
 class _DictFunction(_Function):
