@@ -18,9 +18,13 @@ from typing import Any, Iterator
 from absl import flags
 from absl import logging as absl_logging
 
+from tf_util.core.quick_import import import_without_collecting
 from tf_util.distributed.job import init_processes, process_count, process_rank
 
 SIGNAL_STATUS = 128
+# TensorFlow tries to import this, which brings all of Keras, and SciPy and Matplotlib if they are
+# there. `tf.keras` still loads at its first use.
+_KERAS_OPTIMIZERS = "keras.src.optimizers"
 
 
 class RunError(Exception):
@@ -77,10 +81,21 @@ def load_tensorflow() -> Any:
     if absl_logging.level_debug() or "tensorflow" in sys.modules:
         return importlib.import_module("tensorflow.compat.v1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    with silence():
-        module = importlib.import_module("tensorflow.compat.v1")
+    with silence(), _left_out(_KERAS_OPTIMIZERS):
+        module = import_without_collecting("tensorflow.compat.v1")
     module.get_logger().setLevel(logging.ERROR)
     return module
+
+
+@contextlib.contextmanager
+def _left_out(name: str) -> Iterator[None]:
+    """Makes the import of a module fail for a while, unless it is loaded already."""
+    sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules[name] is None:
+            del sys.modules[name]
 
 
 class _TensorFlow:

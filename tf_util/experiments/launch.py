@@ -45,9 +45,9 @@ def start_run(name: str) -> Iterator[Run]:
         stack.callback(task.close)
         if FLAGS.video or FLAGS.render:
             check_drawing(task, bool(FLAGS.video), FLAGS.render)
-        if not task.observations.has_large_images:
-            # On small networks, oneDNN takes longer to set an op up than to run it.
-            os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+        # oneDNN halves the time of large convolutions, but takes longer to set a small op up
+        # than to run it. TensorFlow's own default depends on the processor.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", str(int(task.observations.has_large_images)))
         load_tensorflow()
         from tf_util.experiments.run import Run  # Imports TensorFlow, which is now quiet.
 

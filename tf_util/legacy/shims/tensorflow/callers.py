@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import functools
-import gc
-import importlib
 import re
 import sys
 from pathlib import Path
 from typing import Any, Mapping
 
+from tf_util.core.quick_import import import_without_collecting
 from tf_util.core.versions import release_of
 from tf_util.legacy.imports import callers, parts
 from tf_util.legacy.shims.tensorflow import public_names
@@ -35,21 +34,7 @@ def sees_tf1(name: str, module_globals: Mapping[str, Any]) -> bool:
 
 def is_tf2() -> bool:
     """Loads TensorFlow, and says whether it is newer than 1.x."""
-    if "tensorflow" not in sys.modules and gc.isenabled():
-        _import_without_collecting("tensorflow")
-    return release_of(importlib.import_module("tensorflow").__version__)[0] != 1
-
-
-def _import_without_collecting(name: str) -> None:
-    """The import makes many lasting objects, which the collector would scan again and again."""
-    gc.disable()
-    try:
-        importlib.import_module(name)
-    finally:
-        if not gc.get_freeze_count():  # Moves them to the oldest generation, unscanned.
-            gc.freeze()
-            gc.unfreeze()
-        gc.enable()
+    return release_of(import_without_collecting("tensorflow").__version__)[0] != 1
 
 
 def _wants_tf1(module_globals: Mapping[str, Any]) -> bool:
