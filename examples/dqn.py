@@ -78,8 +78,10 @@ def convolutions(image: Tensor, index: int) -> Tensor:
             image = tf.nn.relu(image)
         return U.flattenallbut0(image)
     # 16 filters of 3 by 3, as a product of patches, which XLA runs far quicker than a convolution.
-    shifts = [image[:, y : y + height - 2, x : x + width - 2] for y in range(3) for x in range(3)]
-    outputs = U.dense(tf.reshape(tf.concat(shifts, axis=3), [-1, 9 * channels]), 16, f"{name}0")
+    pixels = np.arange(height * width).reshape(height, width)
+    patch_pixels = np.add.outer(pixels[:-2, :-2], pixels[:3, :3]).ravel()
+    patches = tf.gather(tf.reshape(image, [-1, pixels.size, channels]), patch_pixels, axis=1)
+    outputs = U.dense(tf.reshape(patches, [-1, 9 * channels]), 16, f"{name}0")
     return tf.reshape(tf.nn.relu(outputs), [-1, (height - 2) * (width - 2) * 16])
 
 

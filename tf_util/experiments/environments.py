@@ -268,9 +268,14 @@ class ResumableEnvironment:
     def _checked(self, observation: Any) -> np.ndarray:
         # A copy, as some environments hand out one array and overwrite it.
         array = np.array(observation, self._dtype)
-        if self._dtype.kind == "f" and not np.isfinite(array).all():
+        if not is_finite(array):
             raise not_finite(self._task, "an observation", self._seed)
         return array
+
+
+def is_finite(array: np.ndarray) -> bool:
+    """Returns whether it holds no NaN or infinity. On a few numbers, `all()` would take longest."""
+    return array.dtype.kind != "f" or 0 not in np.isfinite(array).tobytes()
 
 
 def not_finite(task: Task, what: str, seed: int) -> RunError:

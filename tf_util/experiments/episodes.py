@@ -13,7 +13,7 @@ import numpy as np
 from tf_util.core.versions import release_of
 from tf_util.distributed.job import all_gather
 from tf_util.experiments.console import RunError, missing_extra, silence
-from tf_util.experiments.environments import Environment, Purpose, Task, not_finite
+from tf_util.experiments.environments import Environment, Purpose, Task, is_finite, not_finite
 
 Policy = Callable[[np.ndarray], np.ndarray]
 
@@ -94,7 +94,7 @@ class VectorEnvironment:
         return Episodes(returns, np.where(has_ended, lengths, step), has_ended)
 
     def _require_finite(self, values: np.ndarray, what: str, seeds: np.ndarray) -> None:
-        if values.dtype.kind == "f" and not np.isfinite(values).all():
+        if not is_finite(values):
             raise not_finite(self._task, what, seeds[np.argwhere(~np.isfinite(values))[0, 0]])
 
 
