@@ -6,6 +6,7 @@ import pytest
 import tf_util as U
 import tf_util.experiments as X
 from tests.examples.runs import loaded
+from tf_util.core.backend import tf
 
 
 def set_biases(scope, *biases):
@@ -55,6 +56,16 @@ def test_dueling_lambda_returns_follow_pengs_recursion(sess):
         expected[:, t] = reward[:, t] + 0.9 * ~terminated[:, t] * (0.2 * value[:, t] + 0.8 * later)
     found = agent.lambda_returns(reward, following, terminated, truncated)
     assert found == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_product_of_patches_is_a_convolution(sess):
+    images = np.random.default_rng(0).random((2, 5, 7, 3), np.float32)
+    with loaded("dqn") as dqn:
+        found = dqn.convolutions(tf.constant(images), 0)
+    kernel, bias = U.scope_vars("conv0")
+    expected = tf.nn.conv2d(images, tf.reshape(kernel, [3, 3, 3, 16]), [1] * 4, "VALID") + bias
+    U.initialize()
+    assert found.eval() == pytest.approx(tf.nn.relu(expected).eval().reshape(2, -1), abs=1e-5)
 
 
 def test_the_gradient_estimates():

@@ -82,6 +82,16 @@ def test_help_lists_every_flag_without_loading_tensorflow(example):
     assert len(own) > 30 and all(f"{flag.name}:" in done.stdout for flag in own)
 
 
+def test_keras_loads_only_when_a_script_uses_it():
+    code = """
+import gc, sys
+from tf_util.experiments import tf
+tf.Graph()
+print("keras" in sys.modules, gc.isenabled(), tf.keras.optimizers.Adam.__name__)
+"""
+    assert run_python(code).stdout.split() == ["False", "True", "Adam"]
+
+
 def test_absls_own_flags(tmp_path):
     assert "--pdb_post_mortem" in run_python([script("es"), "--helpfull"]).stdout
     flags = ["--verbosity=1", "--pdb_post_mortem", "--eval_only"]
