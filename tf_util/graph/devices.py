@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, Iterator
 
 from tf_util.core import gpu_memory
 from tf_util.core.backend import tf
+from tf_util.core.versions import release_of
 from tf_util.errors import SessionError
 
 if TYPE_CHECKING:
@@ -185,7 +186,7 @@ def own_thread_pools(config: Config) -> Iterator[None]:
 @functools.lru_cache(maxsize=None)
 def _shared_pool_switch() -> ctypes.c_bool | None:
     """Returns `LocalDevice::use_global_threadpool_`, or None if this build does not export it."""
-    major = tf.__version__.split(".")[0]
+    major = release_of(tf.__version__)[0]
     suffix = f"{major}.dylib" if sys.platform == "darwin" else f"so.{major}"
     try:
         path = Path(tf.sysconfig.get_lib(), f"libtensorflow_framework.{suffix}")

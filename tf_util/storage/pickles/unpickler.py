@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, Callable, Iterable
 
 import numpy as np
 
+from tf_util.core.versions import release_of
 from tf_util.storage.errors import UnsafeFileError
 from tf_util.storage.pickles import arrays, limits
 from tf_util.storage.pickles.allowlist import (
@@ -25,7 +26,7 @@ from tf_util.storage.pickles.scanner import BYTEARRAY8, Scanner
 
 _ENCODING = "latin1"  # Python 2 kept arrays in strings.
 _NDARRAY, _DTYPE, _SETITEMS = np.ndarray, np.dtype, pickle.SETITEMS[0]  # Looked up for each item.
-_NUMPY_CORE = "numpy._core" if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else "numpy.core"
+_NUMPY_CORE = "numpy._core" if release_of(np.__version__) >= (2, 0) else "numpy.core"
 
 
 class DataReader:

@@ -11,6 +11,7 @@ import sys
 import threading
 from typing import Any, Callable
 
+from tf_util.core.versions import release_of
 from tf_util.legacy.errors import announce
 from tf_util.legacy.imports import patching
 
@@ -19,8 +20,8 @@ _EFFECT = "`np.float32(1) * 0.1` stays float32, and `np.uint8(200) + 100` wraps 
 
 def restore(np: Any) -> None:
     """Switches the old rules on, or says that they are lost."""
-    version = np.lib.NumpyVersion(np.__version__)
-    if version.major < 2:
+    version = release_of(np.__version__)
+    if version < (2, 0):
         return
     np.set_printoptions(legacy="1.25")  # Logs and file names hold `0.5`, not `np.float64(0.5)`.
     if not hasattr(np, "_set_promotion_state"):
@@ -30,7 +31,7 @@ def restore(np: Any) -> None:
         )
         return
     np._set_promotion_state("legacy")
-    if version >= "2.1.0":
+    if version >= (2, 1):
         _restore_in_other_threads(np)
 
 

@@ -13,6 +13,7 @@ from typing import Any, Callable, Sequence
 
 import numpy as np
 
+from tf_util.core.versions import release_of
 from tf_util.legacy.imports import patching, pickles
 from tf_util.legacy.shims.numpy import ragged
 
@@ -24,7 +25,7 @@ _RAGGED_UFUNCS = """abs absolute add divide maximum minimum multiply negative po
 _RAGGED_RANDOM = ("choice", "permutation")
 # These take no data, and are called too often to pay for a wrapper.
 _CONSTRUCTORS = frozenset("arange empty eye identity ones zeros".split())
-_COPY_IF_NEEDED = None if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else False
+_COPY_IF_NEEDED = None if release_of(np.__version__) >= (2, 0) else False
 
 
 def array(object: Any, dtype: Any = None, copy: Any = True, **kwargs: Any) -> Any:
@@ -169,7 +170,7 @@ def view(name: str = "numpy") -> ModuleType:
 @functools.lru_cache(maxsize=None)
 def _view(path: str) -> ModuleType:
     real = importlib.import_module(path)
-    if np.lib.NumpyVersion(np.__version__) < "1.24.0":
+    if release_of(np.__version__) < (1, 24):
         return real
     module = _View(path, real.__doc__)
     for name, value in _CHANGED_IN[path].items():

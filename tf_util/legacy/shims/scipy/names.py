@@ -10,6 +10,7 @@ from typing import Any, Callable
 
 import numpy as np
 
+from tf_util.core.versions import release_of
 from tf_util.legacy.imports import patching
 from tf_util.legacy.shims import calls
 from tf_util.legacy.shims.numpy import view
@@ -23,7 +24,7 @@ _WINDOWS = """barthann bartlett blackman blackmanharris bohman boxcar chebwin co
 
 def patch_root(scipy: Any) -> None:
     """`scipy` had all of NumPy's names, and any import of `scipy.stats` brought `scipy.misc`."""
-    if np.lib.NumpyVersion(scipy.__version__) < "1.12.0":
+    if release_of(scipy.__version__) < (1, 12):
         return
     old_numpy, plain = view.view(), scipy.__getattr__
     shared = {*old_numpy.__all__, "random"} - {*scipy.__all__, *vars(scipy)}
@@ -111,7 +112,7 @@ def patch_integrate(integrate: Any) -> None:
 
 def patch_stats(stats: Any) -> None:
     """Supplies `binom_test`, `itemfreq`, `interval(alpha=...)` and the axis that `mode` kept."""
-    if np.lib.NumpyVersion(importlib.import_module("scipy").__version__) < "1.11.0":
+    if release_of(importlib.import_module("scipy").__version__) < (1, 11):
         return
 
     def binom_test(x: Any, n: Any = None, p: float = 0.5, alternative: str = "two-sided") -> float:
@@ -163,7 +164,7 @@ def patch_sparse(sparse: Any) -> None:
 
 def patch_sparse_linalg(linalg: Any) -> None:
     """The iterative solvers took `tol`."""
-    if np.lib.NumpyVersion(importlib.import_module("scipy").__version__) >= "1.14.0":
+    if release_of(importlib.import_module("scipy").__version__) >= (1, 14):
         calls.rename_keywords(linalg, "bicg bicgstab cg cgs gmres lgmres minres qmr", tol="rtol")
 
 
