@@ -12,7 +12,7 @@ import lazy_loader
 from tf_util.core import gpu_memory as _gpu_memory
 from tf_util.core import shadowing as _shadowing
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 _gpu_memory.grow_by_default()
 _shadowing.warn_if_shadowing()
