@@ -89,7 +89,7 @@ def reference() -> Iterator[str]:
         "tf_util",
         search_paths=[ROOT],
         docstring_parser="google",
-        docstring_options={"warnings": False},
+        docstring_options={"warnings": False, "returns_multiple_items": False},
     )
     left = exported(package, ROOT / "tf_util/__init__.pyi")
     yield HEADER

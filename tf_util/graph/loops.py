@@ -35,7 +35,7 @@ def repeat_updates(
             and the op that changes the variables. It is called again to build the loop, with
             variable reuse on, so create its optimizer outside it.
         shared: Other placeholders that `update` reads, which keep one value through a call.
-        xla: Compile the loop with XLA, which takes about a second for each new set of shapes
+        xla: Compile the loop with XLA, which takes some seconds for each new set of shapes
             and may round differently. Ignored on TensorFlow 1.15 and with reference variables.
 
     Returns:
