@@ -144,8 +144,8 @@ def images() -> Rows:
 
 def es() -> Rows:
     """A population of 64 with a 32-32 policy. Every side plays the same number of steps."""
-    for env, steps in [("Pendulum-v1", 1_024_000), ("Hopper-v5", 200_000)]:
-        alone = _program([sys.executable], "stepping.py", "envpool", env, 64, steps)
+    for env, steps in [("Pendulum-v1", 2_000_000), ("Hopper-v5", 200_000)]:
+        alone = _program([sys.executable], "stepping.py", env, 64, steps)
         sides = {"Ours on Gymnasium": _es(env, 64, steps), "Stepping alone": alone}
         if env == "Pendulum-v1":
             sides["evosax on gymnax"] = _program([PYTHON["peer-sb3"]], "evosax_es.py", 64, steps)

@@ -39,7 +39,7 @@ TARGETS = {
     "A 14 MB": 0.33,
     "The same, trusted": 0.83,
 }
-IN_TRAINING = ("DQN, CartPole",)
+IN_TRAINING = ("DQN, CartPole", "ES on two ranks")
 HEADER = "| Work | Peer | Its time | Ours | Times as fast | Target |\n|---|---|---|---|---|---|"
 
 
