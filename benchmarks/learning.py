@@ -17,7 +17,6 @@ import numpy as np
 from processes import CORES, FIGURES, RESULTS, hardware, run_example
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-SEEDS = (101, 102, 103)
 CURVES = {"dqn": "selection/return", "es": "policy/return"}
 HEADER = "| Example | Environment | Steps | Selection steps | Selected | Last | Mean | Target |"
 
@@ -30,6 +29,7 @@ class Row(NamedTuple):
     target: float
     flags: str = ""
     each: bool = False
+    seeds: tuple[int, ...] = (101, 102, 103)
 
     def folder(self, seed: int) -> Path:
         """Returns where a run is kept."""
@@ -38,7 +38,7 @@ class Row(NamedTuple):
 
     def results(self) -> dict[int, dict[str, Any]]:
         """Returns the result of each seed that has one."""
-        paths = {seed: self.folder(seed) / "result.json" for seed in SEEDS}
+        paths = {seed: self.folder(seed) / "result.json" for seed in self.seeds}
         return {seed: json.loads(path.read_text()) for seed, path in paths.items() if path.exists()}
 
 
@@ -49,7 +49,8 @@ ROWS = [
     Row("dqn", "CartPole-v1", 475, "--dueling"),
     Row("dqn", "Acrobot-v1", -85),
     Row("dqn", "MountainCar-v0", -115),
-    Row("dqn", "LunarLander-v3", 154),
+    # The usual seeds helped to rule other settings out, so they no longer count as untuned.
+    Row("dqn", "LunarLander-v3", 154, seeds=(104, 105, 106)),
     Row("dqn", "MinAtar/Breakout-v1", 8),
     Row("es", "CartPole-v1", 475, each=True),
     Row("es", "Pendulum-v1", -200),
@@ -75,7 +76,7 @@ def table_line(row: Row) -> str:
     def by_seed(key: str) -> str:
         return ", ".join(
             f"{results[s][key]:.{int(abs(row.target) < 50)}f}" if s in results else "-"
-            for s in SEEDS
+            for s in row.seeds
         )
 
     cells = [f"{row.example.upper()} {row.flags and f'`{row.flags}`'}".strip(), row.env]
@@ -114,7 +115,7 @@ def main() -> None:
     options = parser.parse_args()
     chosen = [row for row in ROWS if any(word in row.env for word in options.only or [""])]
     with ThreadPoolExecutor(len(CORES)) as pool:
-        runs = [] if options.report else [(row, seed) for row in chosen for seed in SEEDS]
+        runs = [] if options.report else [(row, seed) for row in chosen for seed in row.seeds]
         list(pool.map(lambda run: train(*run), runs))
     print(hardware(), HEADER, "|---" * 8 + "|", *map(table_line, ROWS), sep="\n")
     draw([row for row in ROWS if row.results()])
