@@ -49,8 +49,8 @@ ROWS = [
     Row("dqn", "CartPole-v1", 475, "--dueling"),
     Row("dqn", "Acrobot-v1", -85),
     Row("dqn", "MountainCar-v0", -115),
-    # The usual seeds helped to rule other settings out, so they no longer count as untuned.
-    Row("dqn", "LunarLander-v3", 154, seeds=(104, 105, 106)),
+    # Seeds 101 to 106 helped to rule other settings out, so they do not count as untuned.
+    Row("dqn", "LunarLander-v3", 154, seeds=(107, 108, 109)),
     Row("dqn", "MinAtar/Breakout-v1", 8),
     Row("es", "CartPole-v1", 475, each=True),
     Row("es", "Pendulum-v1", -200),

@@ -25,9 +25,9 @@ PRESETS = {
         --select_every=5000""",
     "Acrobot": "--n_step=3 --learning_rate=1e-3 --final_learning_rate=5e-5 --select_every=5000",
     "MountainCar": "--total_steps=120000 --rescale --select_every=5000",
-    "LunarLander": """--hidden=128,128 --dueling --n_step=3 --huber_delta=2
-        --final_learning_rate=5e-5 --exploration_steps=60000 --final_epsilon=0.02
-        --select_every=10000 --select_episodes=15""",
+    "LunarLander": """--hidden=128,128 --dueling --n_step=3 --discount=0.995 --target_every=128
+        --learning_rate=1e-3 --final_learning_rate=1e-4 --exploration_steps=40000
+        --final_epsilon=0.02 --select_every=5000 --select_episodes=10""",
     "*MinAtar/*": """--total_steps=500000 --hidden=128 --n_step=3 --batch_size=32
         --learning_rate=5e-4 --final_learning_rate=1e-4 --decay_steps=500000 --learning_starts=5000
         --gradient_steps=16 --target_every=1000 --exploration_steps=100000 --final_epsilon=0.05
