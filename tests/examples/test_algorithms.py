@@ -17,7 +17,7 @@ def set_biases(scope, *biases):
 
 @pytest.mark.parametrize("double_q, error, loss", [(True, -0.5, 0.125), (False, -3.0, 2.5)])
 def test_the_loss(sess, double_q, error, loss):
-    with loaded("dqn", "--hidden=", "--noxla", f"--double_q={double_q}") as dqn:
+    with loaded("dqn", "--hidden=", "--noxla", "--huber_delta=1", f"--double_q={double_q}") as dqn:
         agent = dqn.Agent(X.Task("CartPole-v1"))
         U.initialize()
         set_biases("network", [2, 1])
