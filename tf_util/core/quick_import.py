@@ -16,7 +16,9 @@ def import_without_collecting(name: str) -> ModuleType:
     try:
         return importlib.import_module(name)
     finally:
-        if not gc.get_freeze_count():  # Moves them to the oldest generation, unscanned.
+        # Moves them to the oldest generation, unscanned. Left frozen, they would save time at exit,
+        # but a file that the program has not closed could lose its last writes.
+        if not gc.get_freeze_count():
             gc.freeze()
             gc.unfreeze()
         gc.enable()
