@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from types import ModuleType
 from typing import Any, Callable, Iterable, Mapping, NamedTuple, Sequence, TypeVar
@@ -83,7 +84,9 @@ class Library(NamedTuple):
 def deferred(target: str) -> Callable[..., Any]:
     """Returns the function `package.module:name`, without importing it until it is called."""
     module, _, name = target.partition(":")
-    return lambda *args: getattr(importlib.import_module(module), name)(*args)
+    # TensorFlow's own imports ask a view some 20,000 times.
+    load = functools.lru_cache(maxsize=None)(lambda: importlib.import_module(module))
+    return lambda *args: getattr(load(), name)(*args)
 
 
 def merged(tables: Iterable[Mapping[str, _T]]) -> dict[str, _T]:
