@@ -63,21 +63,21 @@ def _program(python: list[Any], name: str, *args: Any) -> Side:
     return sample
 
 
-def _example(example: str, flags: str, steps: int, ranks: int = 1) -> Side:
+def _example(example: str, flags: str, steps: int, ranks: int = 1, cores: int = 1) -> Side:
     def sample() -> Sample:
         with tempfile.TemporaryDirectory() as folder:
             all_flags = f"{flags} --total_steps={steps} --eval_episodes=1"
             started = time.perf_counter()
-            found = run_example(example, all_flags, Path(folder), CORES[-ranks:], ranks)
+            found = run_example(example, all_flags, Path(folder), CORES[-cores:], ranks)
             share = steps / found["env_steps"]
             return _sample(started, found["megabytes"], found["train_seconds"], share)
 
     return sample
 
 
-def _es(env: str, population: int, steps: int, api: str = "gymnasium", ranks: int = 1) -> Side:
-    flags = f"--env={env} --env_api={api} --population={population}"
-    return _example("es", f"{flags} --hidden=32,32 --starts=1 --select_episodes=0", steps, ranks)
+def _es(env: str, population: int, steps: int, api: str = "gymnasium", **placing: int) -> Side:
+    flags = f"--env={env} --env_api={api} --population={population} --hidden=32,32 --starts=1"
+    return _example("es", f"{flags} --select_episodes=0", steps, **placing)
 
 
 def _in_turn(sides: dict[str, Side]) -> dict[str, list[Sample]]:
@@ -85,9 +85,10 @@ def _in_turn(sides: dict[str, Side]) -> dict[str, list[Sample]]:
     return {name: list(samples) for name, samples in zip(sides, zip(*rounds))}
 
 
-def _calls(group: str, peer: str, cores: Any = ONE_CORE) -> Rows:
-    """Calls that one process times side by side."""
-    rows, _ = _output([sys.executable], "calls.py", group, cores=cores)
+def _calls(group: str, peer: str, cores: Any = ONE_CORE, onednn: bool = False) -> Rows:
+    """Calls that one process times side by side. Left unset, oneDNN depends on the processor."""
+    python = ["env", f"TF_ENABLE_ONEDNN_OPTS={onednn:d}", sys.executable]
+    rows, _ = _output(python, "calls.py", group, cores=cores)
     for work, sides in rows.items():
         limit = "TensorFlow's executor alone" if work == "soft_update" else "NumPy"
         names = {"peer": peer, "limit": limit, "ours": "ours"}
@@ -105,13 +106,16 @@ def _self_timed(python: list[Any], name: str, *args: Any) -> Side:
 
 
 def small() -> Rows:
-    """Calls on a small network."""
-    return _calls("small", "`Session.run`")
+    """Calls on a small network. Of these, oneDNN takes over only the action's matrix products."""
+    plain, onednn = (dict(_calls("small", "`Session.run`", onednn=on)) for on in (False, True))
+    yield "function", plain.pop("function")
+    yield "function, with oneDNN", onednn["function"]
+    yield from plain.items()
 
 
 def heavy() -> Rows:
     """Calls whose time is all in the ops."""
-    return _calls("heavy", "`Session.run`", CORES)
+    return _calls("heavy", "`Session.run`", CORES, onednn=True)
 
 
 def advantage() -> Rows:
@@ -159,8 +163,15 @@ def es() -> Rows:
 
 def mpi() -> Rows:
     """Two ranks on two cores."""
-    one, two = (_es("Pendulum-v1", 64, 512_000, ranks=ranks) for ranks in (1, 2))
-    yield "ES on two ranks, Pendulum, 512,000 steps", _in_turn({"One rank": one, "ours": two})
+    one, two = (_es("Pendulum-v1", 64, 2_000_000, ranks=n, cores=n) for n in (1, 2))
+    yield "ES on two ranks, Pendulum, 2,000,000 steps", _in_turn({"One rank": one, "ours": two})
+
+
+def threads() -> Rows:
+    """Both sides are given two cores, which only EnvPool can use without MPI."""
+    plain, pool = (_es("Hopper-v5", 64, 200_000, api, cores=2) for api in ("gymnasium", "envpool"))
+    sides = {"Ours on Gymnasium": plain, "ours": pool}
+    yield "ES on EnvPool, Hopper, the same on two cores", _in_turn(sides)
 
 
 def runner() -> Rows:
@@ -204,4 +215,4 @@ def scaling() -> Rows:
     yield "DQN, a replay buffer of 20,000", _in_turn({peer: large, "ours": small})
 
 
-GROUPS = [small, heavy, advantage, dqn, images, es, mpi, runner, keras, storage, scaling]
+GROUPS = [small, heavy, advantage, dqn, images, es, threads, mpi, runner, keras, storage, scaling]

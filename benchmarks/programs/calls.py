@@ -44,7 +44,9 @@ def flat_rows(sess: Any, variables: list[Any]) -> Rows:
         ]
     )
     get, put = U.GetFlat(variables), U.SetFromFlat(variables)
-    values = get().copy()
+    # TensorFlow adopts an array that happens to start on a 64-byte boundary. The peer would then
+    # copy nothing, and leave the variables in the caller's memory.
+    values = np.insert(get(), 0, 0)[1:]
     yield "GetFlat", {"peer": lambda: sess.run(vector), "ours": get}
     yield (
         "SetFromFlat",
