@@ -66,7 +66,7 @@ learning: .venv/.figures
 api-docs: .venv/.test
 	.venv/bin/python scripts/write_api_docs.py
 
-constraints: .venv/.test .envs/legacy/.ready .envs/tf115/.ready .envs/tf215/.ready
+constraints: .venv/.figures .envs/legacy/.ready .envs/tf115/.ready .envs/tf215/.ready
 	.venv/bin/python scripts/freeze.py > constraints/base.txt
 	for name in legacy tf115 tf215; do \
 		.envs/$$name/bin/python scripts/freeze.py > constraints/$$name.txt; \
