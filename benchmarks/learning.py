@@ -42,16 +42,16 @@ class Row(NamedTuple):
         return {seed: json.loads(path.read_text()) for seed, path in paths.items() if path.exists()}
 
 
-# For two presets, seeds 101 to 109 helped to rule other settings out, so they are not untuned.
-LATER_SEEDS = (111, 112, 113)
+# For two presets, lower seeds helped to rule other settings out, so they are not untuned.
+LUNAR_SEEDS, CARTPOLE_SEEDS = (111, 112, 113), (121, 122, 123)
 ROWS = [
-    Row("dqn", "CartPole-v1", 475, each=True, seeds=LATER_SEEDS),
-    Row("dqn", "CartPole-v1", 475, "--td_lambda=0.8", seeds=LATER_SEEDS),
-    Row("dqn", "CartPole-v1", 475, "--prioritized", seeds=LATER_SEEDS),
-    Row("dqn", "CartPole-v1", 475, "--dueling", seeds=LATER_SEEDS),
+    Row("dqn", "CartPole-v1", 475, each=True, seeds=CARTPOLE_SEEDS),
+    Row("dqn", "CartPole-v1", 475, "--td_lambda=0.8", seeds=CARTPOLE_SEEDS),
+    Row("dqn", "CartPole-v1", 475, "--prioritized", seeds=CARTPOLE_SEEDS),
+    Row("dqn", "CartPole-v1", 475, "--dueling", seeds=CARTPOLE_SEEDS),
     Row("dqn", "Acrobot-v1", -85),
     Row("dqn", "MountainCar-v0", -115),
-    Row("dqn", "LunarLander-v3", 154, seeds=LATER_SEEDS),
+    Row("dqn", "LunarLander-v3", 154, seeds=LUNAR_SEEDS),
     Row("dqn", "MinAtar/Breakout-v1", 8),
     Row("es", "CartPole-v1", 475, each=True),
     Row("es", "Pendulum-v1", -200),

@@ -22,7 +22,7 @@ ATARI = """--total_steps=10000000 --hidden=512 --clip_rewards --n_step=3 --batch
     --select_every=250000 --select_episodes=5 --eval_episodes=10 --checkpoint_every=100000"""
 PRESETS = {
     "CartPole": """--total_steps=50000 --decay_steps=50000 --final_learning_rate=2e-5
-        --huber_delta=5 --select_every=5000""",
+        --discount=0.995 --huber_delta=5 --select_every=5000""",
     "Acrobot": "--n_step=3 --learning_rate=1e-3 --final_learning_rate=5e-5 --select_every=5000",
     "MountainCar": "--total_steps=120000 --rescale --select_every=5000",
     "LunarLander": """--hidden=128,128 --dueling --n_step=3 --discount=0.995 --target_every=128
