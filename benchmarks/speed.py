@@ -111,7 +111,8 @@ def main(chosen: list[str]) -> None:
     if not set(chosen) <= set(groups):
         sys.exit(f"The groups are: {' '.join(groups)}")
     print(hardware())
-    for name, python in {"ours": sys.executable, **PYTHON}.items():
+    installed = {name: python for name, python in PYTHON.items() if python.exists()}
+    for name, python in {"ours": sys.executable, **installed}.items():
         print(f"{name}: {versions(python)}")
     RESULTS.mkdir(parents=True, exist_ok=True)
     print(HEADER, flush=True)
