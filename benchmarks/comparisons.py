@@ -51,12 +51,12 @@ def _sample(started: float, megabytes: float, training: float | None, share: flo
     return {"seconds": seconds - excess, "training": training - excess, "megabytes": megabytes}
 
 
-def _program(python: list[Any], name: str, *args: Any) -> Side:
+def _program(python: list[Any], name: str, *args: Any, cores: Any = ONE_CORE) -> Side:
     """A program that reports its steps takes the number to play as its last argument."""
 
     def sample() -> Sample:
         started = time.perf_counter()
-        found, megabytes = _output(python, name, *args)
+        found, megabytes = _output(python, name, *args, cores=cores)
         share = args[-1] / found["steps"] if "steps" in found else 1
         return _sample(started, megabytes, found.get("seconds"), share)
 
@@ -176,16 +176,10 @@ def threads() -> Rows:
 
 def _old_program(work: str, job: str, steps: int) -> Rows:
     """An unedited program with default settings, on all cores, from launch to exit."""
-
-    def side(python: list[Any]) -> Side:
-        def sample() -> Sample:
-            started = time.perf_counter()
-            _, megabytes = _output(python, "old_programs.py", job, steps, cores=CORES)
-            return {"seconds": time.perf_counter() - started, "megabytes": megabytes}
-
-        return sample
-
-    yield work, _in_turn({"TensorFlow 1.15": side(_TF115), "ours": side(_RUNNER)})
+    theirs, ours = (
+        _program(python, "old_programs.py", job, steps, cores=CORES) for python in (_TF115, _RUNNER)
+    )
+    yield work, _in_turn({"TensorFlow 1.15": theirs, "ours": ours})
 
 
 def startup() -> Rows:
@@ -194,7 +188,7 @@ def startup() -> Rows:
 
 
 def deepq() -> Rows:
-    """Baselines' deepq. Like the jobs below, each takes about a minute on TensorFlow 1.15."""
+    """Baselines' deepq with a small network."""
     return _old_program("Baselines' deepq, CartPole, 60,000 steps", "deepq_cartpole", 60_000)
 
 
