@@ -7,15 +7,16 @@ from typing import Any, Hashable
 
 from tf_util._internal.backend import tf
 from tf_util._internal.caches import cached_on
+from tf_util._internal.calls import onednn
 from tf_util._internal.calls.fetches import (
     ELEMENT_TYPES,
     MAPPING_TYPES,
     UnsupportedError,
     map_fetches,
 )
-from tf_util._internal.calls.prepared import PreparedCall, log_route
+from tf_util._internal.calls.prepared import PreparedCall
+from tf_util._internal.calls.route_log import log_route
 from tf_util._internal.types import Session
-from tf_util.legacy import onednn
 
 # Preparing looks at every op that the call needs, which only a call that recurs pays back.
 RUNS_BEFORE_PREPARING = 16
@@ -48,7 +49,7 @@ def _cached_run(
         if call is not None:
             return call.run(self, list(feeds.values()))
         if cache.count(key, fetches, feeds) == 1:
-            with onednn.first_run(self.graph, fetches, feeds):
+            with onednn.first_run(self.graph, fetches, list(feeds), list(feeds.values())):
                 return _plain_run(self, fetches, feed_dict)
     else:
         log_route(fetches, "left the fast path: it has options, or feeds that are not a dict")

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import functools
-import logging
 import threading
-import traceback
 import weakref
 from typing import Any, Callable, Mapping, MutableMapping, Sequence
 
 from tf_util._internal.backend import tf
 from tf_util._internal.caches import cached_on
+from tf_util._internal.calls import onednn
 from tf_util._internal.calls.feeds import Feeds
-from tf_util._internal.calls.fetches import Fetches, Packer, UnsupportedError, map_fetches
+from tf_util._internal.calls.fetches import Fetches, Packer, UnsupportedError
+from tf_util._internal.calls.route_log import log_route
 from tf_util._internal.calls.routes import Routes
-from tf_util._internal.inspection import name_of
 from tf_util._internal.native import is_closed, open_native, raise_explained
 from tf_util._internal.types import Graph, Session
-
-_LOGGER = logging.getLogger("tf_util")
 
 
 class PreparedCall:
@@ -49,6 +45,10 @@ class PreparedCall:
         plan = self._latest_plan()
         if plan is None or plan.session() is not sess:
             plan = self._plan_in(sess)
+            if plan.is_unused:
+                plan.is_unused = False
+                with onednn.first_run(sess.graph, self._fetches, self._feeds, values):
+                    return self.run(sess, values, run_keywords)
         if plan.feeds is not None:
             try:
                 values, size_class = plan.feeds.convert(values)
@@ -100,7 +100,7 @@ class PreparedCall:
         if sess is not None and (parts.tensors or parts.targets):
             native = open_native(sess, plan.feeds.tensors, parts.tensors, parts.targets)
             if native is not None:
-                plan.pack = parts.pack
+                plan.pack, plan.is_unused = parts.pack, True
                 plan.routes = Routes(native, parts, cached_on(sess, "lock", threading.RLock))
         if plan.routes is None:
             log_route(self._fetches, "left the fast path: it runs no op in a plain local session")
@@ -117,29 +117,7 @@ class _Plan:
         self.feeds: Feeds | None = None
         self.routes: Routes | None = None
         self.pack: Packer | None = None
-
-
-def log_route(fetches: Any, outcome: str) -> None:
-    """Logs how a call runs, at debug level: once for each outcome and line of the program."""
-    if not _LOGGER.isEnabledFor(logging.DEBUG):
-        return
-    names: list[str] = []
-    map_fetches(
-        lambda leaf: names.append(leaf if isinstance(leaf, str) else name_of(leaf)), fetches
-    )
-    shown = ", ".join(names[:3]) + ", ..." * (len(names) > 3)
-    for frame, line in traceback.walk_stack(None):
-        package = str(frame.f_globals.get("__name__")).partition(".")[0]
-        if package not in ("tf_util", "tensorflow", "tensorflow_core"):
-            _log_once(
-                f"{frame.f_code.co_filename}:{line}: the call that fetches {shown} {outcome}."
-            )
-            return
-
-
-@functools.lru_cache(maxsize=4096)
-def _log_once(message: str) -> None:
-    _LOGGER.debug(message)
+        self.is_unused = False  # Whether it has routes, and none has run yet.
 
 
 def _nothing() -> None:

@@ -12,6 +12,7 @@ from typing import Any, Callable, ContextManager, Dict, Sequence
 import numpy as np
 
 from tf_util._internal.backend import tf
+from tf_util._internal.calls import onednn
 from tf_util._internal.calls.allow_list import (
     ALLOWED_OPS,
     MOVING_OPS,
@@ -70,7 +71,8 @@ class Routes(Dict[int, Route]):
         # The ops' own types count here, as a call of a function is no plain op.
         is_plain = len(ops) <= _MAX_CALLABLE_OPS and all(op.type in PLAIN_OPS for op in ops)
         is_quicker = is_plain and has_small_feeds and self._has_small_results()
-        route = native.callable_route() if is_quicker else None
+        # A callable would have other kernels, which round differently.
+        route = native.callable_route() if is_quicker and not onednn.is_used_for(ops) else None
         route = route or native.route(on_calling_thread=True)
         if native.has_one_thread and op_types & UNLOCKED_OPS:
             route = _one_at_a_time(route, self._session_lock)

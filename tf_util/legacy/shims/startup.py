@@ -19,9 +19,6 @@ from tf_util.legacy.imports import patching
 from tf_util.legacy.imports.library import Library, View
 from tf_util.legacy.shims.tensorflow import generators
 
-# Tells this process, and those that it starts, that the user has left the choice of oneDNN to us.
-ONEDNN_IS_OURS = "TF_UTIL_CHOOSES_ONEDNN"
-
 # These packages use the optional libraries only inside functions.
 _IMPORTERS = ("tensorflow.python.distribute.", "tensorflow.python.keras.", "tf_keras.src.")
 _OPTIONAL = ("h5py", "pandas", "requests", "scipy")
@@ -77,15 +74,16 @@ def _load_keras_with_saved_models(tensorflow: Any) -> None:
     patching.after_import("tensorflow.python.saved_model.revived_types", patch)
 
 
-def _start_without_onednn() -> None:
-    """`legacy/onednn.py` turns it on for the calls that gain by it."""
+def _choose_kernels() -> None:
+    """Sets what TensorFlow reads as it starts, here and in the processes that this one starts."""
     if "TF_ENABLE_ONEDNN_OPTS" not in os.environ:
-        os.environ.update({"TF_ENABLE_ONEDNN_OPTS": "0", ONEDNN_IS_OURS: "1"})
+        # `_internal/calls/onednn.py` turns it on for the calls that gain by it.
+        os.environ.update(TF_ENABLE_ONEDNN_OPTS="0", TF_UTIL_CHOOSES_ONEDNN="1")
 
 
 LIBRARY = Library(
     "tensorflow",
-    on_start=_start_without_onednn,
+    on_start=_choose_kernels,
     patches={"tensorflow": _load_keras_with_saved_models},
     views={
         **{name: View(_lazy_module, _is_deferred) for name in _OPTIONAL},

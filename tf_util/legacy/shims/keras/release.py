@@ -12,7 +12,7 @@ from typing import Any, Callable, Iterator, Sequence
 import numpy as np
 
 from tf_util.legacy.imports.parts import RELEASES
-from tf_util.legacy.shims.keras import RELEASE, hints, lambdas, saved_models, update_order
+from tf_util.legacy.shims.keras import RELEASE, hints, kernels, lambdas, saved_models, update_order
 from tf_util.legacy.shims.tensorflow import generators
 
 
@@ -66,6 +66,7 @@ def patch(keras: Any) -> None:
     lambdas.patch(keras.utils.generic_utils)
     saved_models.patch(keras)
     update_order.patch(keras.optimizers.Optimizer)
+    kernels.patch(backend.Function)
     hints.patch(keras)
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import tensorflow.compat.v1 as tf
 
-from tf_util.legacy.shims.keras import lambdas
+from tf_util.legacy.shims.keras import kernels, lambdas
 
 # A word starts at a capital that is followed by a small letter or a digit, or that follows one.
 _WORD_START = re.compile(r"(?<=.)(?=[A-Z][a-z0-9])|(?<=[a-z])(?=[A-Z])")
@@ -29,7 +29,9 @@ def patch(keras: Any) -> None:
     for name in ("base_rnn", "stacked_rnn_cells"):
         _keras_module(f"layers.rnn.{name}").backend = _BackendWithoutCellScopes()
     lambdas.patch(_keras_module("utils.generic_utils"))
-    _patch_function(_keras_module("backend").GraphExecutionFunction)
+    function_class = _keras_module("backend").GraphExecutionFunction
+    kernels.patch(function_class)
+    _patch_function(function_class)
 
 
 def share_session(session: Any = None) -> None:
