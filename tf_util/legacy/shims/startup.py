@@ -74,16 +74,23 @@ def _load_keras_with_saved_models(tensorflow: Any) -> None:
     patching.after_import("tensorflow.python.saved_model.revived_types", patch)
 
 
-def _choose_kernels() -> None:
+def _set_defaults() -> None:
     """Sets what TensorFlow reads as it starts, here and in the processes that this one starts."""
     if "TF_ENABLE_ONEDNN_OPTS" not in os.environ:
         # `_internal/calls/onednn.py` turns it on for the calls that gain by it.
         os.environ.update(TF_ENABLE_ONEDNN_OPTS="0", TF_UTIL_CHOOSES_ONEDNN="1")
+    if sys.platform == "linux":
+        # glibc often cannot reuse a freed aligned block (its bug 14581), so training on images
+        # grew by megabytes with each update. TensorFlow's own pool reuses them.
+        os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "1")
+        # The pool would stop at 64 GB, and it reserves more addresses than it fills.
+        megabytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
+        os.environ.setdefault("TF_CPU_BFC_MEM_LIMIT_IN_MB", str(4 * megabytes))
 
 
 LIBRARY = Library(
     "tensorflow",
-    on_start=_choose_kernels,
+    on_start=_set_defaults,
     patches={"tensorflow": _load_keras_with_saved_models},
     views={
         **{name: View(_lazy_module, _is_deferred) for name in _OPTIONAL},
