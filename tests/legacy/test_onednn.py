@@ -3,7 +3,6 @@
 import json
 import platform
 
-import numpy as np
 import pytest
 
 from tests.legacy.runner import needs_extra, run_source, tf_util, write
@@ -13,85 +12,102 @@ pytestmark = [
     pytest.mark.skipif(platform.machine() != "x86_64", reason="the switch is found only on x86-64"),
 ]
 
-OUR_CHOICE = {"TF_ENABLE_ONEDNN_OPTS": None, "TF_UTIL_CHOOSES_ONEDNN": None}
+OUR_CHOICE = {"TF_ENABLE_ONEDNN_OPTS": None, "TF_UTIL_CHOOSES_ONEDNN": None, "ONEDNN_VERBOSE": "1"}
+MOVED = "TensorFlow may have moved its oneDNN flag: see tf_util/_internal/native.py."
 
-PROGRAM = """
-import json, threading
+CHOICES = """
+import ctypes, threading
 import numpy as np, tensorflow as tf
 
-random = np.random.RandomState(0)
 x = tf.placeholder(tf.float32, [None, 12, 12, 3])
-w = tf.constant(random.randn(3, 3, 3, 8), tf.float32)
-images = random.randn(16, 12, 12, 3)
 sess = tf.Session()
 
-def run(name, batch, with_gradient=True, w=w):
-    if w.shape.rank == 2:
-        y = tf.square(tf.matmul(tf.reshape(x, [-1, 432]), w))
-    else:
-        y = tf.nn.relu(tf.nn.conv2d(x, w, [1, 2, 2, 1], "SAME"))
-    fetch = tf.gradients(y, w)[0] if with_gradient else y
-    sess.run(fetch, {x: images[:batch]})
-    metadata, options = tf.RunMetadata(), tf.RunOptions(output_partition_graphs=True)
-    value = sess.run(fetch, {x: images[:batch]}, options, metadata)
-    found[name] = "_Mkl" in str(metadata.partition_graphs), value.ravel().tolist()
+def convolution():
+    w = tf.Variable(tf.ones([3, 3, 3, 8]))
+    return tf.nn.relu(tf.nn.conv2d(x, w, [1, 2, 2, 1], "SAME")), w
 
-found = {}
-run("training", 16)
-run("acting", 16, with_gradient=False)
-run("one image", 1)
-for width in 1024, 4096:
-    run(f"{width} units", 16, w=tf.ones([432, width]))
-worker = threading.Thread(target=run, args=["beside a thread", 16])
+def dense(width):
+    w = tf.Variable(tf.ones([432, width]))
+    return tf.square(tf.nn.xw_plus_b(tf.reshape(x, [-1, 432]), w, tf.ones(width))), w
+
+def run(name, fetch, batch=16):
+    sess.run([w.initializer for w in sess.graph.get_collection("variables")])
+    print("call", name, flush=True)
+    sess.run(fetch, {x: np.ones([batch, 12, 12, 3])})
+    ctypes.CDLL(None).fflush(None)
+
+run("training", tf.gradients(*convolution()))
+run("acting", convolution()[0])
+run("one image", tf.gradients(*convolution()), batch=1)
+run("narrow", tf.gradients(*dense(1024)))
+run("wide", tf.gradients(*dense(4096)))
+y, w = convolution()
+branch = tf.cond(tf.size(x) > 0, lambda: tf.nn.relu(y + 1), lambda: y)
+run("ReLU in a branch", tf.gradients(branch, w))
+worker = threading.Thread(target=run, args=["beside a thread", tf.gradients(*convolution())])
 worker.start()
 worker.join()
-print(json.dumps(found))
 """
 
 
-@pytest.mark.parametrize(("setting", "expected"), [(None, ["training", "4096 units"]), ("0", [])])
+def ran_onednn(output):
+    """With `ONEDNN_VERBOSE`, oneDNN prints a line for each kernel that it runs."""
+    return any(
+        f",exec,cpu,{kind}," in output for kind in ("convolution", "matmul", "inner_product")
+    )
+
+
+@pytest.mark.parametrize(("setting", "expected"), [(None, ["training", "wide"]), ("0", [])])
 def test_which_calls_get_onednn(tmp_path, setting, expected):
     env = {**OUR_CHOICE, "TF_ENABLE_ONEDNN_OPTS": setting}
-    found = json.loads(run_source(tmp_path, PROGRAM, env=env).stdout)
-    moved = "TensorFlow may have moved its oneDNN flag: see tf_util/_internal/native.py."
-    assert [name for name, (has_onednn, _) in found.items() if has_onednn] == expected, moved
-    np.testing.assert_allclose(found["training"][1], found["beside a thread"][1], atol=1e-3)
+    calls = run_source(tmp_path, CHOICES, env=env).stdout.split("call ")[1:]
+    assert len(calls) == 7
+    assert [call.splitlines()[0] for call in calls if ran_onednn(call)] == expected, MOVED
 
 
-OTHER_CALLERS = """
+CALLERS = """
 import json, sys
 import numpy as np, tensorflow as tf
-import tf_util as U
-from tf_util._internal.native import onednn_switch
 
 x = tf.placeholder(tf.float32, [None, 12, 12, 3])
-w = tf.ones([3, 3, 3, 8])
-y = tf.nn.conv2d(x, w, [1, 1, 1, 1], "VALID")
-# This runs within the first call, which is when the switch counts.
-is_on = tf.py_func(lambda: onednn_switch().value, [], tf.bool)
-outputs = [is_on, tf.gradients(y, w)[0]]
-images = np.ones([16, 12, 12, 3])
-if sys.argv[1] == "function":
-    tf.InteractiveSession()
-    call = U.function([x], outputs)
-    first, second = call(images), call(images)
+w, b = tf.Variable(tf.ones([3, 3, 3, 8])), tf.Variable(tf.zeros(8))
+layer = lambda: tf.nn.bias_add(tf.nn.conv2d(x, w, [1, 1, 1, 1], "VALID"), b)
+y = tf.nn.relu(layer())
+outputs = [tf.reduce_mean(y), tf.reduce_mean(tf.nn.relu6(layer() * 1.0)), *tf.gradients(y, w)]
+sess = tf.InteractiveSession()
+if sys.argv[1] == "run":
+    call = lambda images: sess.run(outputs, {x: images})
+elif sys.argv[1] == "function":
+    import tf_util
+
+    call = tf_util.function([x], outputs)
 else:
     import keras
 
-    call = keras.backend.function([x], outputs)
-    first, second = call([images]), call([images])
-print(json.dumps([bool(first[0]), bool(second[0]), np.unique(second[1]).tolist()]))
+    model = keras.Sequential([keras.layers.Activation("linear", input_shape=[1024])])
+    rows = np.random.rand(80, 1024).astype("float32")
+    assert (model.predict(rows) == rows).all()  # tf-keras starts threads to join the batches.
+    function = keras.backend.function([x], outputs)
+    call = lambda images: function([images])
+sess.run(tf.global_variables_initializer())
+images = np.ones([16, 12, 12, 3])
+found = [np.unique(value).tolist() for value in call(images)]
+images[0, 0, 0, 0] = np.nan
+found.append(np.isnan(call(images)[:2]).tolist())
+json.dump(found, open("found.json", "w"))
 """
 
 
 @pytest.mark.parametrize(
-    ("caller", "keras"), [("function", "auto"), ("keras", "auto"), ("keras", "tf")]
+    ("caller", "keras"), [("run", "auto"), ("function", "auto"), ("keras", "auto"), ("keras", "tf")]
 )
-def test_functions_and_keras_get_onednn_too(tmp_path, caller, keras):
-    write(tmp_path, {"main.py": OTHER_CALLERS})
+def test_each_way_to_train_gets_onednn_and_still_shows_nan(tmp_path, caller, keras):
+    write(tmp_path, {"main.py": CALLERS})
     result = tf_util("run", f"--keras={keras}", "main.py", caller, cwd=tmp_path, env=OUR_CHOICE)
-    # Each weight meets a pixel of 1 at 10 by 10 places in each of 16 images.
-    assert json.loads(result.stdout) == [True, False, [16 * 10 * 10]]
+    assert ran_onednn(result.stdout), MOVED
+    # A unit sums 27 ones, and each weight meets a one at 10 by 10 places in each of 16 images.
+    expected = [[27], [6], [16 * 10 * 10], [True, True]]
+    assert json.loads((tmp_path / "found.json").read_text()) == expected
 
 
 REPEATED = """
@@ -108,4 +124,5 @@ print(len({sess.run(gradient, {x: images}).tobytes() for _ in range(50)}))
 
 
 def test_a_call_keeps_its_kernels_on_every_route(tmp_path):
-    assert run_source(tmp_path, REPEATED, env=OUR_CHOICE).stdout == "1\n"
+    env = {**OUR_CHOICE, "ONEDNN_VERBOSE": None}
+    assert run_source(tmp_path, REPEATED, env=env).stdout == "1\n"

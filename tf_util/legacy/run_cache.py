@@ -14,9 +14,8 @@ from tf_util._internal.calls.fetches import (
     UnsupportedError,
     map_fetches,
 )
-from tf_util._internal.calls.prepared import PreparedCall
-from tf_util._internal.calls.route_log import log_route
-from tf_util._internal.types import Session
+from tf_util._internal.calls.prepared import PreparedCall, log_route
+from tf_util._internal.types import Graph, Session
 
 # Preparing looks at every op that the call needs, which only a call that recurs pays back.
 RUNS_BEFORE_PREPARING = 16
@@ -45,12 +44,9 @@ def _cached_run(
     if options is None and run_metadata is None and type(feeds) in MAPPING_TYPES:
         cache = cached_on(self, "run_cache", _RunCache)
         key = (_identify(fetches), *map(_identify, feeds))
-        call = cache.prepared.get(key)
+        call = cache.prepared.get(key) or cache.count(self.graph, key, fetches, feeds)
         if call is not None:
             return call.run(self, list(feeds.values()))
-        if cache.count(key, fetches, feeds) == 1:
-            with onednn.first_run(self.graph, fetches, list(feeds), list(feeds.values())):
-                return _plain_run(self, fetches, feed_dict)
     else:
         log_route(fetches, "left the fast path: it has options, or feeds that are not a dict")
     return _plain_run(self, fetches, feed_dict, options, run_metadata)
@@ -63,12 +59,17 @@ class _RunCache:
         self.prepared: dict[Hashable, PreparedCall] = {}
         self.counts: dict[Hashable, int] = {}
 
-    def count(self, key: Hashable, fetches: Any, feeds: dict[Any, Any]) -> int:
-        """Returns how often a call has run, this time included, and prepares one that recurs."""
+    def count(
+        self, graph: Graph, key: Hashable, fetches: Any, feeds: dict[Any, Any]
+    ) -> PreparedCall | None:
+        """Counts a run. Returns the call, prepared, if it recurs or should have oneDNN."""
         if len(self.counts) >= MOST_COUNTED:
             self.counts.clear()
         runs = self.counts[key] = self.counts.get(key, 0) + 1
-        if runs >= RUNS_BEFORE_PREPARING and len(self.prepared) < MOST_PREPARED:
+        is_due = runs >= RUNS_BEFORE_PREPARING or (
+            runs == 1 and onednn.extra_targets(graph, fetches, list(feeds), list(feeds.values()))
+        )
+        if is_due and len(self.prepared) < MOST_PREPARED:
             try:
                 # The program may go on to change its containers, so they are copied. The call
                 # keeps the tensors alive, so no other object can reuse the ids in its key.
@@ -77,7 +78,7 @@ class _RunCache:
                 )
             except UnsupportedError as reason:
                 log_route(fetches, f"left the fast path: {reason}")
-        return runs
+        return self.prepared.get(key)
 
 
 class _RunCall(PreparedCall):

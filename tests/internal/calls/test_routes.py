@@ -29,7 +29,8 @@ def fake_routes(monkeypatch, pool_seconds, inline_seconds, op_type="Switch", has
         callable_route=lambda: route("callable"),
     )
     op = SimpleNamespace(type=op_type, graph=tf.Graph())
-    return routes.Routes(native, SimpleNamespace(tensors=[], needed_ops=lambda: [op]), None)
+    fetches = SimpleNamespace(tensors=[], needed_ops=lambda: [op])
+    return routes.Routes(native, fetches, None, has_onednn=False)
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ _LOOP_OPS = """
     TensorListScatterIntoExistingList TensorListSetItem TensorListStack
 """
 # These are as good as the functions that they run.
-_CALLING_OPS = frozenset(
+CALLING_OPS = frozenset(
     "If StatelessIf Case StatelessCase While StatelessWhile PartitionedCall "
     "StatefulPartitionedCall".split()
 )
@@ -116,7 +116,7 @@ PLAIN_OPS = MOVING_OPS.union(
     UNLOCKED_OPS, *map(str.split, [_ARRAY_OPS, _MATH_OPS, _NETWORK_OPS, _RANDOM_OPS, _VARIABLE_OPS])
 )
 ALLOWED_OPS = PLAIN_OPS.union(
-    _CALLING_OPS, *map(str.split, [_REPORTING_OPS, _BRANCH_OPS, _LOOP_OPS])
+    CALLING_OPS, *map(str.split, [_REPORTING_OPS, _BRANCH_OPS, _LOOP_OPS])
 )
 if release_of(tf.__version__)[0] == 1:
     # Without a pool, its executor schedules ops by recursion, so a loop could overflow the stack.
@@ -130,7 +130,7 @@ def reachable_op_types(graph: Graph, ops: Iterable[Operation]) -> set[str]:
     """
     pending: list[str] = []
     for op in ops:
-        pending += _names_in(op.node_def) if op.type in _CALLING_OPS else [op.type]
+        pending += _names_in(op.node_def) if op.type in CALLING_OPS else [op.type]
     types, seen = set(), set()
     while pending:
         name = pending.pop()
@@ -147,6 +147,6 @@ def reachable_op_types(graph: Graph, ops: Iterable[Operation]) -> set[str]:
 def _names_in(node: Any) -> Iterator[str]:
     """Yields the op of a `NodeDef`, which may itself be a function, and those in its attributes."""
     yield node.op
-    if node.op in _CALLING_OPS:
+    if node.op in CALLING_OPS:
         for attribute in node.attr.values():
             yield from (func.name for func in [attribute.func, *attribute.list.func] if func.name)

@@ -18,46 +18,57 @@ from typing import Any, Iterator, Sequence
 import numpy as np
 
 from tf_util._internal import native
-from tf_util._internal.caches import cached_on
+from tf_util._internal.calls.allow_list import CALLING_OPS
 from tf_util._internal.calls.fetches import Fetches, UnsupportedError, graph_element
-from tf_util._internal.calls.route_log import log_route
 from tf_util._internal.types import Graph, Operation
 
 # The runner sets this variable if the user has left the choice of oneDNN to it.
 _IS_OUR_CHOICE = "TF_UTIL_CHOOSES_ONEDNN"
+_RELUS = ("Relu", "Relu6")
 _MIN_BATCH = 8
 _MIN_PRODUCT = 2**24  # Multiplications in one matrix product, such as 256 rows by 256 by 256.
 # These start threads that never run a session.
 _IDLE_THREADS = ("tensorflow", "tqdm")
 
 
-@contextlib.contextmanager
-def first_run(
+def extra_targets(
     graph: Graph, fetches: Any, feeds: Sequence[Any], values: Sequence[Any]
-) -> Iterator[None]:
-    """Turns oneDNN on for the block, if that suits this call."""
-    may_choose = _IS_OUR_CHOICE in os.environ and _is_alone()
-    gradients = _large_gradients(graph, fetches, feeds, values) if may_choose else []
-    switch = native.onednn_switch() if gradients else None
-    if switch is None or switch.value:
-        yield
-        return
-    log_route(fetches, "uses oneDNN")
-    _chosen_for(graph).update(gradients)
-    switch.value = True
+) -> list[Operation]:
+    """Returns the ops that a call must add to its targets to use oneDNN, or none if it should not.
+
+    The call runs them anyway. Naming them gives it an executor that no other call shares. It also
+    keeps each ReLU from being fused with the op before it, as oneDNN's ReLU turns NaN into zero,
+    which would hide that training has diverged.
+    """
+    rows = max(map(_rows, values), default=0) if _IS_OUR_CHOICE in os.environ else 0
+    if rows < _MIN_BATCH or not _is_alone():
+        return []
+    try:
+        fed = [graph_element(graph, key) for key in feeds]
+        ops = Fetches(graph, fetches, fed).needed_ops()
+    except UnsupportedError:
+        return []
+    gradients = _large_gradients(ops, rows)
+    if not gradients or native.onednn_switch() is None:
+        return []
+    fed_names = {tensor.name for tensor in fed}
+    inputs = [op.inputs[0] for op in ops if op.type in _RELUS]
+    targets = gradients + [tensor.op for tensor in inputs if tensor.name not in fed_names]
+    # An op in a branch, a loop or a function cannot be a target.
+    if any(op.type in CALLING_OPS for op in ops) or not all(map(graph.is_fetchable, targets)):
+        return []
+    return list(dict.fromkeys(targets))
+
+
+@contextlib.contextmanager
+def enabled() -> Iterator[None]:
+    """Gives oneDNN's kernels to the executors that TensorFlow builds in this block."""
+    switch: Any = native.onednn_switch()
+    before, switch.value = switch.value, True
     try:
         yield
     finally:
-        switch.value = False
-
-
-def is_used_for(ops: Sequence[Operation]) -> bool:
-    """Returns whether oneDNN has been turned on for the sake of one of these ops."""
-    return not _chosen_for(ops[0].graph).isdisjoint(ops)
-
-
-def _chosen_for(graph: Graph) -> set[Operation]:
-    return cached_on(graph, "onednn", set)
+        switch.value = before
 
 
 def _is_alone() -> bool:
@@ -68,17 +79,8 @@ def _is_alone() -> bool:
     return all(type(thread).__module__.startswith(_IDLE_THREADS) for thread in others)
 
 
-def _large_gradients(
-    graph: Graph, fetches: Any, feeds: Sequence[Any], values: Sequence[Any]
-) -> list[Operation]:
-    """Returns the call's ops that compute, on a batch, a convolution's or wide layer's gradient."""
-    rows = max(map(_rows, values), default=0)
-    if rows < _MIN_BATCH:
-        return []
-    try:
-        ops = Fetches(graph, fetches, [graph_element(graph, key) for key in feeds]).needed_ops()
-    except UnsupportedError:
-        return []
+def _large_gradients(ops: Sequence[Operation], rows: int) -> list[Operation]:
+    """Returns the ops that compute, on a batch, a convolution's or a wide layer's gradient."""
     sizes = [op.inputs[0].shape[:1].num_elements() for op in ops if op.type == "Conv2D"]
     if sizes:
         return [] if 1 in sizes else [op for op in ops if op.type == "Conv2DBackpropFilter"]

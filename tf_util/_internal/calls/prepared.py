@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import logging
 import threading
+import traceback
 import weakref
 from typing import Any, Callable, Mapping, MutableMapping, Sequence
 
@@ -10,11 +13,13 @@ from tf_util._internal.backend import tf
 from tf_util._internal.caches import cached_on
 from tf_util._internal.calls import onednn
 from tf_util._internal.calls.feeds import Feeds
-from tf_util._internal.calls.fetches import Fetches, Packer, UnsupportedError
-from tf_util._internal.calls.route_log import log_route
+from tf_util._internal.calls.fetches import Fetches, Packer, UnsupportedError, map_fetches
 from tf_util._internal.calls.routes import Routes
+from tf_util._internal.inspection import name_of
 from tf_util._internal.native import is_closed, open_native, raise_explained
 from tf_util._internal.types import Graph, Session
+
+_LOGGER = logging.getLogger("tf_util")
 
 
 class PreparedCall:
@@ -44,11 +49,7 @@ class PreparedCall:
         """Runs in `sess`, with one value for each feed. `run_keywords` go to `Session.run`."""
         plan = self._latest_plan()
         if plan is None or plan.session() is not sess:
-            plan = self._plan_in(sess)
-            if plan.is_unused:
-                plan.is_unused = False
-                with onednn.first_run(sess.graph, self._fetches, self._feeds, values):
-                    return self.run(sess, values, run_keywords)
+            plan = self._plan_in(sess, values)
         if plan.feeds is not None:
             try:
                 values, size_class = plan.feeds.convert(values)
@@ -75,7 +76,7 @@ class PreparedCall:
     def __deepcopy__(self, memo: object) -> PreparedCall:
         return self
 
-    def _plan_in(self, sess: Session) -> _Plan:
+    def _plan_in(self, sess: Session, values: Sequence[Any]) -> _Plan:
         graph = getattr(sess, "graph", None)
         if not isinstance(graph, tf.Graph):
             return _Plan()
@@ -85,11 +86,11 @@ class PreparedCall:
         plans = cached_on(real or graph, "plans", weakref.WeakKeyDictionary)
         plan = plans.get(self)
         if plan is None:
-            plan = plans[self] = self._make_plan(graph, real)
+            plan = plans[self] = self._make_plan(graph, real, values)
         self._latest_plan = weakref.ref(plan)
         return plan
 
-    def _make_plan(self, graph: Graph, sess: Session | None) -> _Plan:
+    def _make_plan(self, graph: Graph, sess: Session | None, values: Sequence[Any]) -> _Plan:
         plan = _Plan(sess)
         try:
             plan.feeds = Feeds(graph, self._feeds, self._adjust)
@@ -98,10 +99,15 @@ class PreparedCall:
             log_route(self._fetches, f"left the fast path: {reason}")
             return plan
         if sess is not None and (parts.tensors or parts.targets):
-            native = open_native(sess, plan.feeds.tensors, parts.tensors, parts.targets)
+            extra = onednn.extra_targets(graph, self._fetches, self._feeds, values)
+            targets = list(dict.fromkeys(parts.targets + extra))
+            native = open_native(sess, plan.feeds.tensors, parts.tensors, targets)
             if native is not None:
-                plan.pack, plan.is_unused = parts.pack, True
-                plan.routes = Routes(native, parts, cached_on(sess, "lock", threading.RLock))
+                plan.pack = parts.pack
+                lock = cached_on(sess, "lock", threading.RLock)
+                plan.routes = Routes(native, parts, lock, has_onednn=bool(extra))
+                if extra:
+                    log_route(self._fetches, "uses oneDNN")
         if plan.routes is None:
             log_route(self._fetches, "left the fast path: it runs no op in a plain local session")
         else:
@@ -117,7 +123,29 @@ class _Plan:
         self.feeds: Feeds | None = None
         self.routes: Routes | None = None
         self.pack: Packer | None = None
-        self.is_unused = False  # Whether it has routes, and none has run yet.
+
+
+def log_route(fetches: Any, outcome: str) -> None:
+    """Logs how a call runs, at debug level: once for each outcome and line of the program."""
+    if not _LOGGER.isEnabledFor(logging.DEBUG):
+        return
+    names: list[str] = []
+    map_fetches(
+        lambda leaf: names.append(leaf if isinstance(leaf, str) else name_of(leaf)), fetches
+    )
+    shown = ", ".join(names[:3]) + ", ..." * (len(names) > 3)
+    for frame, line in traceback.walk_stack(None):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in ("tf_util", "tensorflow", "tensorflow_core"):
+            _log_once(
+                f"{frame.f_code.co_filename}:{line}: the call that fetches {shown} {outcome}."
+            )
+            return
+
+
+@functools.lru_cache(maxsize=4096)
+def _log_once(message: str) -> None:
+    _LOGGER.debug(message)
 
 
 def _nothing() -> None:

@@ -39,12 +39,17 @@ class Routes(Dict[int, Route]):
     """
 
     def __init__(
-        self, native: NativeCall, fetches: Fetches, session_lock: ContextManager[Any]
+        self,
+        native: NativeCall,
+        fetches: Fetches,
+        session_lock: ContextManager[Any],
+        has_onednn: bool,
     ) -> None:
         super().__init__()
         self._native = native
         self._fetches = fetches
         self._session_lock = session_lock
+        self._has_onednn = has_onednn
         self._pooled = native.route(on_calling_thread=False)
         self._inline: dict[bool, Route] = {}
 
@@ -54,8 +59,10 @@ class Routes(Dict[int, Route]):
             if self._native.has_one_thread
             else self._trial(size_class)
         )
+        is_first = not self
         self[size_class] = route
-        return route
+        # TensorFlow builds the executor, and so chooses the kernels, in the first run.
+        return onednn.enabled()(route) if is_first and self._has_onednn else route
 
     def _inline_if_allowed(self, size_class: int) -> Route:
         is_small = size_class <= _MAX_CALLABLE_SIZE_CLASS
@@ -71,8 +78,8 @@ class Routes(Dict[int, Route]):
         # The ops' own types count here, as a call of a function is no plain op.
         is_plain = len(ops) <= _MAX_CALLABLE_OPS and all(op.type in PLAIN_OPS for op in ops)
         is_quicker = is_plain and has_small_feeds and self._has_small_results()
-        # A callable would have other kernels, which round differently.
-        route = native.callable_route() if is_quicker and not onednn.is_used_for(ops) else None
+        # A callable would lack oneDNN's kernels, and so round differently.
+        route = native.callable_route() if is_quicker and not self._has_onednn else None
         route = route or native.route(on_calling_thread=True)
         if native.has_one_thread and op_types & UNLOCKED_OPS:
             route = _one_at_a_time(route, self._session_lock)

@@ -52,6 +52,9 @@ class Plan:
         roots = [*self.targets, *(x.op for x in self.fetches if x.name not in self._sources)]
         ops = self.ancestors(roots)
         types = {op.type for op in ops}
+        # The runner names some ops as targets that the call needs anyway, which changes nothing.
+        needed = set().union(*map(self._parents, ops))
+        self.targets = [op for op in self.targets if op not in needed]
 
         self.writers: dict[Any, list[Any]] = {}
         for op in ops:

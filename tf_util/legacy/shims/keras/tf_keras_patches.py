@@ -32,6 +32,9 @@ def patch(keras: Any) -> None:
     function_class = _keras_module("backend").GraphExecutionFunction
     kernels.patch(function_class)
     _patch_function(function_class)
+    # `predict` would leave idle threads behind, and a program with threads gets no oneDNN.
+    inline = types.SimpleNamespace(apply_async=lambda copy, args: copy(*args))
+    _keras_module("engine.training_utils_v1").get_copy_pool = lambda: inline
 
 
 def share_session(session: Any = None) -> None:
