@@ -155,9 +155,13 @@ def es() -> Rows:
             sides["evosax on gymnax"] = _program([PYTHON["peer-sb3"]], "evosax_es.py", 64, steps)
         sides["ours"] = _es(env, 64, steps, "envpool")
         yield f"ES on EnvPool, {env[:-3]}, {steps:,} steps", _in_turn(sides)
+
+
+def ars() -> Rows:
+    """The same population and policy as in `es`, beside augmented random search."""
     steps = 102_400
-    ars = _program([PYTHON["peer-sb3"]], "sb3_ars.py", "Pendulum-v1", 64, steps)
-    sides = {"SB3-Contrib's ARS": ars, "ours": _es("Pendulum-v1", 64, steps)}
+    peer = _program([PYTHON["peer-sb3"]], "sb3_ars.py", "Pendulum-v1", 64, steps)
+    sides = {"SB3-Contrib's ARS": peer, "ours": _es("Pendulum-v1", 64, steps)}
     yield f"ES on Gymnasium, Pendulum, {steps:,} steps", _in_turn(sides)
 
 
@@ -237,5 +241,5 @@ def storage() -> Rows:
 
 GROUPS = [
     *[deepq, deepq_pong, sac, ppo2, ppo2_pong, ppo1, startup, keras],
-    *[small, heavy, advantage, storage, dqn, images, es, threads, mpi],
+    *[small, heavy, advantage, storage, dqn, images, es, threads, ars, mpi],
 ]
