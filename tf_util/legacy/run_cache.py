@@ -66,7 +66,7 @@ class _RunCache:
         if len(self.counts) >= MOST_COUNTED:
             self.counts.clear()
         runs = self.counts[key] = self.counts.get(key, 0) + 1
-        is_due = runs >= RUNS_BEFORE_PREPARING or (
+        is_due = runs > RUNS_BEFORE_PREPARING or (
             runs == 1 and onednn.extra_targets(graph, fetches, list(feeds), list(feeds.values()))
         )
         if is_due and len(self.prepared) < MOST_PREPARED:
