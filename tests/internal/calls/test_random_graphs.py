@@ -55,11 +55,14 @@ class RandomGraph:
         self.branch_tensors = []
         plain = self.step(self.guard(self.x), depth=2)  # At this depth there is no control flow.
         middle = self.step(plain, depth=0)
+        before_waiting = list(self.branch_tensors)
         end = self.step(self.step(self.waiting(middle), depth=0), depth=0)
         with tf.control_dependencies([end]):
             updates = [v.assign_add(tf.tanh(tf.reduce_sum(end))).op for v in self.variables]
         self.fetch_sets = [[plain], [middle], [end, {"x": self.x}, *self.beside, *updates]]
-        self.fetch_sets += [[tensor + 1] for tensor in self.branch_tensors[:1]]
+        # Fetched alone, a tensor that comes after a queue would wait forever for its item.
+        alone = before_waiting if self.beside else self.branch_tensors
+        self.fetch_sets += [[tensor + 1] for tensor in alone[:1]]
 
     def guard(self, x):
         def refuse(value):
